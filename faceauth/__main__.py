@@ -1,0 +1,3 @@
+from faceauth.cli import main
+
+main()

@@ -1,0 +1,131 @@
+"""`FaceAuth`: opens a home, and composes the operations on it."""
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+from faceauth.home import create_home, own_files, restore_home
+from faceauth.operations.bulk import Bulk
+from faceauth.operations.compliance import Compliance
+from faceauth.operations.context import checked, rules_for
+from faceauth.operations.decisions import Decisions
+from faceauth.operations.keys import KeyAdmin
+from faceauth.phrases import Phrases
+from faceauth.privacy.notice import Notice
+from faceauth.privacy.policy import is_file_name
+from faceauth.settings import load_settings
+from faceauth.vault import archives
+from faceauth.vault.providers import KeyProvider, provider_for
+from faceauth.vault.store import Clock, create_store
+
+Home = str | os.PathLike[str] | None
+
+
+class FaceAuth(Decisions, Bulk, Compliance):
+    """An open home. Safe to share between threads; several processes may open one home.
+
+    `clock` returns an aware datetime. `keys` supplies master keys. Any other keyword is a setting,
+    and overrides the environment and `faceauth.toml`.
+    """
+
+    def __init__(
+        self,
+        home: Home = None,
+        clock: Clock | None = None,
+        *,
+        keys: KeyProvider | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(load_settings(home, **settings), clock, keys)
+        self.keys = KeyAdmin(self)
+        self.policies = self._rules.policies
+
+    @classmethod
+    def create(
+        cls,
+        home: Home = None,
+        *,
+        clock: Clock | None = None,
+        keys: KeyProvider | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Set up a home and open it. Needs `controller`, `contact` and whatever the `policy` asks for."""
+        chosen = load_settings(home, **settings)
+        names = [
+            str(Path(name).expanduser().absolute()) if is_file_name(name) else name
+            for name in chosen.policy
+        ]
+        chosen = chosen.model_copy(update={"policy": tuple(names)})
+        rules, now, provider = rules_for(chosen), checked(clock)(), keys or provider_for(chosen)
+        rules.require_allowed()
+        Notice.compose(rules, Phrases(chosen.language, chosen.home))
+        create_home(
+            chosen,
+            settings.keys() - {"actor"},
+            lambda path: create_store(path, chosen.key_dir, provider, now, rules.retention_digest),
+        )
+        settings.pop("policy", None)  # The home now has its own copy of any policy file.
+        auth = cls(chosen.home, clock, keys=keys, **settings)
+        with auth._transaction() as txn:
+            txn.log(
+                "init", policies=[policy.title for policy in rules.policies], purpose=chosen.purpose
+            )
+        return auth
+
+    @classmethod
+    def restore(
+        cls,
+        backup: str | Path,
+        home: Home = None,
+        *,
+        key_export: str | Path | None = None,
+        passphrase: str = "",
+        clock: Clock | None = None,
+        keys: KeyProvider | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Set up a home from a backup and open it. Erasures that the ledger knows of are made again."""
+        chosen = load_settings(home, **settings)
+        if key_export:
+            cls.import_keys(key_export, passphrase, home, **settings)
+        restore_home(Path(backup), chosen, keys)
+        auth = cls(chosen.home, clock, keys=keys, **settings)
+        auth.recover()
+        return auth
+
+    @staticmethod
+    def import_keys(
+        key_export: str | Path, passphrase: str, home: Home = None, **settings: Any
+    ) -> Path:
+        """Add exported keys to the key folder, and return where they went."""
+        return archives.import_keys(
+            Path(key_export), passphrase, load_settings(home, **settings).key_dir
+        )
+
+    def backup(self, path: str | Path) -> None:
+        """Write the database and the settings to one file. It holds no key: see `keys.export`."""
+        archives.write_backup(self._store, Path(path), own_files(self.settings.home))
+
+    def recover(self) -> int:
+        """Bring an older copy of the home back into service. Returns how many audit entries it lacks.
+
+        The ledger's erasures, withdrawals and other limits are applied again, and the loss is logged.
+        """
+        lost = self._store.ledger.position().audit_seq - self._store.state().audit_seq
+        with self._store.transaction(accept_loss=True) as txn:
+            txn.log("restore")
+            txn.needs_scrub = True
+        return max(0, lost)
+
+    def close(self) -> None:
+        self._gallery.close()
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"FaceAuth({str(self.settings.home)!r})"

@@ -1,0 +1,38 @@
+"""The `faceauth` command. It calls `FaceAuth` and holds no rules of its own."""
+
+import sys
+
+import typer
+
+from faceauth.cli import audit, consent, deciding, enrolling, keys, people, policy, requests, setup
+from faceauth.cli.plumbing import fail, group
+from faceauth.errors import FaceAuthError
+
+app = group(
+    "Face authentication with consent, encryption and an audit log. Exit 0: yes, 1: no, 2: error."
+)
+for module in (deciding, setup, consent, enrolling, people):
+    app.add_typer(module.app)
+for name, commands in {
+    "badge": enrolling.badge_app,
+    "audit": audit.app,
+    "requests": requests.app,
+    "policy": policy.app,
+    "keys": keys.app,
+    "models": setup.models_app,
+}.items():
+    app.add_typer(commands, name=name)
+
+
+def main() -> None:
+    """Any fault exits with 2, so that a script never takes a crash for a yes or a no."""
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="faceauth", standalone_mode=False))
+    except FaceAuthError as error:
+        fail(error, str(error))
+    except typer.Abort as error:
+        fail(error, "cancelled; nothing was changed")
+    except typer.TyperException as error:
+        fail(error, f"{' '.join(error.format_message().split()).rstrip('.')}; see --help")
+    except Exception as error:
+        fail(error, f"unexpected {type(error).__name__}: {error}")

@@ -1,0 +1,205 @@
+"""enroll, sync, badge."""
+
+import csv
+import io
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import astuple
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from faceauth.cli.consent import METHODS, Adult, Born, GivenAt, Guardian, Scopes
+from faceauth.cli.deciding import Device, Photo, show_result
+from faceauth.cli.plumbing import Person, Run, command, group, with_progress, words
+from faceauth.errors import InputError
+from faceauth.files import creating
+from faceauth.results import Enrollment
+from faceauth.rosters.folders import read_folders
+from faceauth.rosters.rows import RosterRow, photos_in
+from faceauth.rosters.sheets import read_roster
+from faceauth.safe_text import for_spreadsheet
+
+app = group("")
+badge_app = group("Templates that people carry as a QR code.")
+
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Destroy the old template and start afresh.")
+]
+Encoding = Annotated[str, typer.Option(help="The roster's encoding, such as cp949.")]
+Order = Annotated[str | None, typer.Option(help="dmy or mdy, for dates like 01/02/2027.")]
+
+
+@command(app)
+def enroll(
+    run: Run,
+    subject_id: Annotated[str | None, typer.Argument(metavar="ID")] = None,
+    photos: Annotated[list[Path] | None, typer.Argument(help="Three or more is best.")] = None,
+    method: Annotated[
+        str | None, typer.Option("--consent", help=f"Record consent too: {METHODS}")
+    ] = None,
+    scopes: Scopes = None,
+    given_at: GivenAt = None,
+    born: Born = None,
+    guardian: Guardian = None,
+    adult: Adult = False,
+    replace: Replace = False,
+    folder: Annotated[Path | None, typer.Option(help="Enrol many: one subfolder a person.")] = None,
+    roster: Annotated[Path | None, typer.Option(help="Enrol many from a CSV file.")] = None,
+    encoding: Encoding = "utf-8",
+    date_order: Order = None,
+    report: Annotated[Path | None, typer.Option(help="Save the report on each row as CSV.")] = None,
+) -> bool:
+    """Enrol a person from photos, or many from a folder or a roster."""
+    chosen = words(scopes or ["verify"])
+    if roster or folder:
+        if subject_id or replace or born or guardian or adult:
+            raise InputError(
+                "an ID, --replace, --born, --guardian and --adult are for one person, not for many"
+            )
+        rows = read_roster(roster, encoding=encoding, date_order=date_order) if roster else []
+        rows = _with_folders(rows, folder, listed=roster is not None) if folder else rows
+        return _enroll_many(run, rows, method, chosen, given_at, report)
+    if subject_id is None or not photos:
+        raise InputError("give a person's ID and then their photos, or use --folder or --roster")
+    if method:
+        run.auth.grant_consent(
+            subject_id, method, chosen, given_at=given_at, born=born, guardian=guardian, adult=adult
+        )
+    elif scopes or given_at or born or guardian or adult:
+        raise InputError("--scope, --date, --born, --guardian and --adult need --consent")
+    enrolment = run.auth.enroll(subject_id, _expanded(photos), replace=replace)
+    run.show(enrolment, *_described(enrolment))
+    return True
+
+
+@command(app)
+def sync(
+    run: Run,
+    roster: Path,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what would change.")
+    ] = False,
+    most_leavers: Annotated[
+        int | None, typer.Option(min=0, help="Allow this many to be erased.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+    date_order: Order = None,
+) -> bool:
+    """Erase people who are no longer on the roster, and take on its end dates."""
+    rows = read_roster(roster, encoding=encoding, date_order=date_order)
+    report = run.auth.sync(rows, dry_run=dry_run, most_leavers=most_leavers)
+    run.show(
+        report,
+        *(f"leaver: {name}" for name in report.leavers),
+        *(f"end date: {name}: {when or 'none'}" for name, when in report.end_dates.items()),
+        *(f"not enrolled: {name}" for name in report.not_enrolled),
+        f"Leavers: {len(report.leavers)}. End dates: {len(report.end_dates)}."
+        + (" This was a dry run: nothing changed." if dry_run else ""),
+        *([f"A real run would be refused: {report.blocked}."] if report.blocked else []),
+    )
+    return not report.blocked
+
+
+@command(badge_app)
+def issue(
+    run: Run,
+    subject_id: Person,
+    photos: list[Path],
+    qr: Annotated[Path | None, typer.Option(help="Save the QR code as PNG.")] = None,
+    valid_for: str = "1 year",
+    replace: Replace = False,
+) -> None:
+    """Enrol a person onto a badge. No template is kept."""
+    import segno
+
+    with ExitStack() as stack:
+        file = stack.enter_context(creating(qr)) if qr else None
+        badge = run.auth.issue_badge(
+            subject_id, _expanded(photos), valid_for=valid_for, replace=replace
+        )
+        if file:
+            segno.make_qr(badge.text, error="m").save(file, kind="png", scale=8)
+    where = f"The QR code is in {qr}. Delete it once it is handed over." if qr else badge.text
+    run.show(
+        badge, *_described(badge.enrollment), f"Valid until {badge.expires_at:%Y-%m-%d}.", where
+    )
+
+
+@command(badge_app)
+def verify(
+    run: Run,
+    text: Annotated[str, typer.Argument(help="What the scanner read.")],
+    photo: Photo,
+    device: Device = None,
+) -> bool:
+    """Is this photo of the badge's holder?"""
+    return show_result(run, run.auth.verify_badge(text, photo, device=device))
+
+
+@command(badge_app)
+def revoke(run: Run, subject_id: Person) -> None:
+    """Make every copy of a person's badge unreadable."""
+    run.auth.revoke_badge(subject_id)
+    run.show({"subject_id": subject_id, "revoked": True}, f"Revoked the badge of {subject_id}.")
+
+
+def _enroll_many(
+    run: Run,
+    rows: list[RosterRow],
+    method: str | None,
+    scopes: list[str],
+    given_at: str | None,
+    report: Path | None,
+) -> bool:
+    with ExitStack() as stack:
+        file = stack.enter_context(creating(report)) if report else None
+        work = run.auth.enroll_many(rows, method=method, scopes=scopes, given_at=given_at)
+        reports = list(with_progress(work, len(rows), "Enrolling"))
+        if file:
+            text = io.StringIO()
+            csv.writer(text).writerows(
+                [
+                    ("place", "id", "outcome", "detail"),
+                    *(map(for_spreadsheet, astuple(each)) for each in reports),
+                ]
+            )
+            file.write(text.getvalue().encode("utf-8-sig", "backslashreplace"))
+    counts = Counter(each.outcome for each in reports)
+    run.show(
+        reports,
+        *(
+            f"{each.place}: {each.subject_id}: {each.outcome}. {each.detail}".rstrip()
+            for each in reports
+        ),
+        ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
+        or "The roster has no rows.",
+    )
+    return not counts["failed"]
+
+
+def _with_folders(rows: list[RosterRow], folder: Path, *, listed: bool) -> list[RosterRow]:
+    """With a roster, the folder only supplies the photos that its rows lack."""
+    found = read_folders(folder)
+    if not listed:
+        return found
+    photos = {each.subject_id: each.photos for each in found}
+    for row in rows:
+        row.photos = row.photos or photos.get(row.subject_id, [])
+    return rows
+
+
+def _expanded(paths: list[Path]) -> list[Path]:
+    return [photo for path in paths for photo in (photos_in(path) if path.is_dir() else [path])]
+
+
+def _described(enrolment: Enrollment) -> list[str]:
+    lines = [
+        f"{photo.photo}: {'used' if photo.used else f'not used. {photo.hint}'}"
+        for photo in enrolment.photos
+    ]
+    return [
+        *lines,
+        f"Enrolled {enrolment.subject_id}. Photos: {enrolment.photo_count}. {enrolment.advice}".rstrip(),
+    ]

@@ -1,0 +1,184 @@
+"""list, erase, export, purge, and changes to one person's access."""
+
+from contextlib import ExitStack
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from faceauth.cli.plumbing import (
+    Person,
+    ReceiptOption,
+    Run,
+    Yes,
+    as_json,
+    command,
+    confirm,
+    group,
+    words,
+)
+from faceauth.errors import InputError
+from faceauth.files import creating
+from faceauth.vocabulary import Concern
+
+if TYPE_CHECKING:
+    from faceauth.privacy.standing import PersonStatus
+
+app = group("")
+
+Why = Annotated[str | None, typer.Option(help="For the audit log.")]
+
+
+@command(app, "list")
+def list_people(
+    run: Run,
+    only: Annotated[list[str] | None, typer.Option(help=f"Any of: {', '.join(Concern)}.")] = None,
+    former: Annotated[
+        bool, typer.Option("--all", help="Include those who left or declined.")
+    ] = False,
+    limit: Annotated[int, typer.Option(min=0, help="0 lists everyone.")] = 1000,
+) -> None:
+    """List people, with what needs attention."""
+    everyone = run.auth.people(words(only or []), include_former=former)
+    found = list(islice(everyone, limit or None))
+    _show_people(run, found, found)
+    if next(everyone, None):
+        typer.echo(f"Only the first {limit} are listed; use --limit 0 for everyone.", err=True)
+
+
+@command(app)
+def show(run: Run, subject_id: Person) -> None:
+    """Show one person."""
+    _show_person(run, run.auth.person(subject_id))
+
+
+@command(app)
+def erase(run: Run, subject_id: Person, receipt: ReceiptOption = None) -> None:
+    """Destroy a person's template and end their consent."""
+    run.receipt(receipt, partial(run.auth.erase, subject_id), f"Erased {subject_id}.")
+
+
+@command(app)
+def export(
+    run: Run,
+    subject_id: Person,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .html page or a .json file.")
+    ] = None,
+    include_template: Annotated[bool, typer.Option("--include-template")] = False,
+) -> None:
+    """Give a person a copy of their data."""
+    from faceauth.pages import export_page
+
+    with ExitStack() as stack:
+        file = stack.enter_context(creating(output)) if output else None
+        data = run.auth.export(subject_id, include_template=include_template)
+        if file and output:
+            file.write(
+                (export_page if output.suffix.lower() in (".html", ".htm") else as_json)(
+                    data
+                ).encode()
+            )
+    run.show(data, *([f"Wrote {output}."] if output else as_json(data).split("\n")))
+
+
+@command(app)
+def purge(
+    run: Run,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Delete what the policy says is due."""
+    report = run.auth.purge(dry_run=True)
+    if not dry_run:
+        if report.caution:  # Or a cron job would delete what automatic purging would not.
+            confirm(
+                f"Templates due: {len(report.expired)}. Check the clock and the policy: {report.caution}.",
+                yes=yes,
+            )
+        report = run.auth.purge()
+    run.show(
+        report,
+        *(f"expired: {name}" for name in report.expired),
+        f"{'Would delete' if dry_run else 'Deleted'}: people {len(report.expired)}, "
+        f"old consent records {report.evidence_records}, audit entries {report.audit_entries}.",
+        *([f"Note: {report.caution}."] if dry_run and report.caution else []),
+    )
+
+
+@command(app)
+def suspend(run: Run, subject_id: Person, reason: Why = None) -> None:
+    """Stop matching a person for now."""
+    _show_person(run, run.auth.suspend(subject_id, reason))
+
+
+@command(app)
+def resume(run: Run, subject_id: Person) -> None:
+    """End a suspension."""
+    _show_person(run, run.auth.resume(subject_id))
+
+
+@command(app)
+def hold(
+    run: Run, subject_id: Person, reason: Annotated[str, typer.Option(help="The case or order.")]
+) -> None:
+    """Place a legal hold: keep a person's data, and stop matching."""
+    _show_person(run, run.auth.hold(subject_id, reason))
+
+
+@command(app)
+def release(run: Run, subject_id: Person) -> None:
+    """End a legal hold."""
+    _show_person(run, run.auth.release(subject_id))
+
+
+@command(app)
+def end(
+    run: Run,
+    subject_id: Person,
+    date: Annotated[str | None, typer.Argument(help="The last day, in local time.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Remove the end date.")] = False,
+) -> None:
+    """Set the day on which a person's access ends."""
+    if clear == (date is not None):
+        raise InputError("give either a date or --clear")
+    _show_person(run, run.auth.set_end(subject_id, date))
+
+
+@command(app)
+def unnecessary(
+    run: Run,
+    subject_id: Person,
+    date: Annotated[str | None, typer.Option(help="Of the review.")] = None,
+) -> None:
+    """Record that a review found a template no longer needed."""
+    _show_person(run, run.auth.find_unnecessary(subject_id, date))
+
+
+@command(app)
+def unlock(run: Run, subject_id: Person) -> None:
+    """Clear a person's failed attempts."""
+    _show_person(run, run.auth.unlock(subject_id))
+
+
+def _show_person(run: Run, person: "PersonStatus") -> None:
+    _show_people(run, person, [person])
+
+
+def _show_people(run: Run, data: object, people: "list[PersonStatus]") -> None:
+    headings = ("ID", "STATUS", "SCOPES", "PHOTOS", "LAST USE", "EXPIRES", "ATTENTION")
+    rows = (
+        (
+            each.subject_id,
+            each.status,
+            each.scopes,
+            each.photos,
+            each.last_interaction,
+            each.expires_at,
+            each.concerns,
+        )
+        for each in people
+    )
+    run.table(data, headings, rows, "Nobody.")

@@ -1,0 +1,161 @@
+"""init, doctor, backup, restore, recover, models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from faceauth.cli.keys import PassphraseFile, passphrase
+from faceauth.cli.plumbing import Run, command, group, words
+from faceauth.errors import InputError
+from faceauth.inference.catalogue import MODELS
+from faceauth.inference.download import ensure_model, state_of
+
+app = group("")
+models_app = group("The model files.")
+
+Text = str | None
+
+
+@command(app)
+def init(
+    run: Run,
+    controller: Annotated[Text, typer.Option(help="Who is responsible for the data.")] = None,
+    contact: Annotated[Text, typer.Option(help="Where people send questions and requests.")] = None,
+    policy: Annotated[
+        list[str] | None, typer.Option(help="See `policy list`. Several combine.")
+    ] = None,
+    purpose: Annotated[Text, typer.Option(help="The default is access control.")] = None,
+    setting: Annotated[Text, typer.Option(help="workplace, school, home or public.")] = None,
+    retention: Annotated[
+        Text, typer.Option(help='How long an unused template is kept: "6 months".')
+    ] = None,
+    alternative: Annotated[
+        Text, typer.Option(help="What someone who declines uses instead.")
+    ] = None,
+    more: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other setting.")
+    ] = None,
+) -> None:
+    """Set up a home, with its database and its keys."""
+    from faceauth.auth import FaceAuth
+
+    if any("=" not in each for each in more or []):
+        raise InputError("--set takes KEY=VALUE, such as --set placement=entrance")
+    given = {
+        "controller": controller,
+        "contact": contact,
+        "policy": words(policy or []),
+        "purpose": purpose,
+        "setting": setting,
+        "retention": retention,
+        "alternative": alternative,
+    } | dict(each.split("=", 1) for each in more or [])
+    with FaceAuth.create(run.home, **{key: value for key, value in given.items() if value}) as auth:  # type: ignore[arg-type]
+        settings, keys = auth.settings, auth.keys.status()
+    run.show(
+        {
+            "home": settings.home,
+            "keys": keys.source,
+            "ledger": keys.ledger,
+            "policy": settings.policy,
+        },
+        f"Data:   {settings.home}",
+        f"Keys:   {keys.source}",
+        f"Ledger: {keys.ledger}",
+        f"Policy: {', '.join(settings.policy)}",
+        "Without the keys the data cannot be read: save them with `faceauth keys export FILE`.",
+        "Next: show `faceauth notice`, then `faceauth enroll ID PHOTOS... --consent signed`.",
+    )
+
+
+@command(app)
+def doctor(run: Run) -> bool:
+    """Check the models, keys, database, clock and enrolments."""
+    from faceauth.diagnosis import diagnose
+
+    checks = diagnose(run.home)
+    rows = ((check.name, "ok" if check.ok else "PROBLEM", check.detail) for check in checks)
+    run.table(checks, ("CHECK", "", ""), rows, "")
+    return all(check.ok for check in checks)
+
+
+@command(app)
+def backup(run: Run, output: Path) -> None:
+    """Write the database and the settings to one file. It holds no key."""
+    run.auth.backup(output)
+    run.show(
+        {"file": output},
+        f"Wrote {output}. Restoring it needs the keys: see `faceauth keys export`.",
+    )
+
+
+@command(app)
+def restore(
+    run: Run,
+    file: Path,
+    keys: Annotated[Path | None, typer.Option(help="A key export, on a new machine.")] = None,
+    passphrase_file: PassphraseFile = None,
+) -> None:
+    """Set up a home from a backup."""
+    from faceauth.auth import FaceAuth
+
+    secret = passphrase(passphrase_file) if keys else ""
+    with FaceAuth.restore(file, run.home, key_export=keys, passphrase=secret) as auth:
+        home, lost = auth.settings.home, auth.audit.verify().lost
+    run.show(
+        {"home": home, "lost": lost},
+        f"Restored to {home}. Erasures and withdrawals in the ledger were applied again.",
+        *(
+            f"Audit entries {first} to {last} are lost, and the log says so."
+            for first, last in lost
+        ),
+    )
+
+
+@command(app)
+def recover(run: Run) -> None:
+    """Bring an older copy of the home back into service."""
+    lost = run.auth.recover()
+    run.show(
+        {"lost_entries": lost},
+        f"In service, with the ledger's erasures applied. Audit entries lost: {lost}.",
+    )
+
+
+@command(models_app, "list", default=True)
+def list_models(run: Run) -> None:
+    """Show which model files are at hand."""
+    folder = _model_dir(run)
+    rows = [
+        (model.role, model.licence, state_of(model, folder), folder / model.name)
+        for model in MODELS
+    ]
+    headings = ("role", "licence", "state", "file")
+    run.table(
+        [dict(zip(headings, row, strict=True)) for row in rows],
+        [h.upper() for h in headings],
+        rows,
+        "",
+    )
+
+
+@command(models_app)
+def pull(
+    run: Run,
+    folder: Annotated[Path | None, typer.Argument(help="Instead of the model folder.")] = None,
+) -> None:
+    """Download and check the models, for instance to carry to a door with no network."""
+    target = folder or _model_dir(run)
+    paths = [ensure_model(model, target) for model in MODELS]
+    run.show(
+        paths,
+        *(f"{path}: checked" for path in paths),
+        "On another machine, set FACEAUTH_MODEL_DIR to a copy.",
+    )
+
+
+def _model_dir(run: Run) -> Path:
+    from faceauth.settings import load_settings
+
+    return load_settings(run.home).model_dir

@@ -1,0 +1,93 @@
+"""The checks of `faceauth doctor`. It downloads nothing, and one failure hides no other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from faceauth.auth import FaceAuth
+from faceauth.errors import FaceAuthError, ModelError, SetupError
+from faceauth.inference.catalogue import MODELS
+from faceauth.inference.download import state_of
+from faceauth.settings import Settings, load_settings
+from faceauth.vocabulary import Concern
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+def diagnose(home: Path | None) -> list[Check]:
+    checks = [_check("models", partial(_models, load_settings(home)))]
+    try:
+        auth = FaceAuth(home)
+    except FaceAuthError as error:
+        return [*checks, Check("home", False, str(error))]
+    with auth:
+        checks.append(
+            Check("home", True, f"{auth.settings.home}, under {', '.join(auth.settings.policy)}")
+        )
+        on_home = {
+            "keys": _keys,
+            "audit": _audit,
+            "retention": _retention,
+            "enrolments": _enrolments,
+        }
+        return checks + [_check(name, partial(test, auth)) for name, test in on_home.items()]
+
+
+def _check(name: str, test: Callable[[], str]) -> Check:
+    try:
+        return Check(name, True, test())
+    except FaceAuthError as error:
+        return Check(name, False, str(error))
+
+
+def _models(settings: Settings) -> str:
+    from faceauth.inference.networks import open_embedder
+    from faceauth.inference.session import RUNTIME_VERSION
+    from faceauth.matching.engine import runtime_of
+
+    for model in MODELS:
+        if (state := state_of(model, settings.model_dir)) != "ready":
+            raise ModelError(
+                f"{settings.model_dir / model.name} is {state}; run `faceauth models pull`"
+            )
+    runtime = runtime_of(settings)
+    variant = open_embedder(runtime)[1]
+    return (
+        f"{variant} graph on ONNX Runtime {RUNTIME_VERSION}, CPU, threads: {runtime.thread_count}"
+    )
+
+
+def _keys(auth: FaceAuth) -> str:
+    status = auth.keys.status()
+    if status.rotating:
+        raise SetupError("a rotation is unfinished; run `faceauth keys rotate`")
+    return status.source
+
+
+def _audit(auth: FaceAuth) -> str:
+    report = auth.audit.verify()
+    if not report:
+        raise SetupError(str(report.problem))
+    return f"the chain is whole; entries: {report.entries}"
+
+
+def _retention(auth: FaceAuth) -> str:
+    report = auth.purge(dry_run=True)
+    if report.caution:
+        raise SetupError(f"{report.caution}; check `faceauth purge --dry-run`, then purge")
+    return f"people due for purging: {len(report.expired)}"
+
+
+def _enrolments(auth: FaceAuth) -> str:
+    for concern, need in ((Concern.OUTDATED, "enrol"), (Concern.NEEDS_CONSENT, "consent")):
+        if count := sum(1 for _ in auth.people([concern])):
+            raise SetupError(
+                f"people who must {need} again: {count}; see `faceauth list --only {concern}`"
+            )
+    return "all are on the current model and terms"

@@ -1,0 +1,98 @@
+"""Everything faceauth raises.
+
+FaceAuthError
+├── InputError            an argument or a file's content is wrong
+│   ├── ImageError
+│   └── UnknownSubjectError
+├── RefusedError          the request is well formed, but not allowed
+│   ├── ConsentError
+│   ├── EnrollmentError
+│   └── PolicyError
+└── SetupError            the deployment needs an admin
+    ├── SettingsError
+    ├── ModelError
+    ├── MasterKeyError
+    └── StoreError
+        ├── UnavailableError
+        ├── IntegrityError
+        └── RestoredStoreError
+
+An ordinary "no" at the door is a `Result`, not an exception.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from faceauth.results import PhotoReport
+
+
+class FaceAuthError(Exception):
+    """The message names the cause and, where there is one, the fix."""
+
+
+class InputError(FaceAuthError):
+    """An argument or a file's content is wrong."""
+
+
+class ImageError(InputError):
+    """An image is missing, damaged, too large or of the wrong type."""
+
+
+class UnknownSubjectError(InputError):
+    """An admin action names a person of whom nothing is on record."""
+
+
+class RefusedError(FaceAuthError):
+    """The request is well formed, but not allowed."""
+
+
+class ConsentError(RefusedError):
+    """Consent is missing, or does not meet the policy."""
+
+
+class EnrollmentError(RefusedError):
+    """The photos cannot be enrolled. `photos` reports on each."""
+
+    def __init__(self, message: str, photos: Sequence[PhotoReport] = ()) -> None:
+        super().__init__(message)
+        self.photos = tuple(photos)
+
+
+class PolicyError(RefusedError):
+    """A policy forbids this, or is itself invalid."""
+
+
+class SetupError(FaceAuthError):
+    """The deployment needs an admin."""
+
+
+class SettingsError(SetupError):
+    """A setting is unknown or has a bad value."""
+
+
+class ModelError(SetupError):
+    """A model file is missing, damaged or cannot be downloaded."""
+
+
+class MasterKeyError(SetupError):
+    """The master key is missing, or belongs to another store."""
+
+
+class StoreError(SetupError):
+    """The store is not set up or cannot be used."""
+
+
+class UnavailableError(StoreError):
+    """The database or the ledger cannot be reached or written."""
+
+
+class IntegrityError(StoreError):
+    """Stored data fails authentication."""
+
+
+class RestoredStoreError(StoreError):
+    """The database is older than the ledger, so an earlier copy was put back."""

@@ -1,0 +1,1 @@
+"""Model files, graph rewrites and ONNX Runtime sessions."""

@@ -1,0 +1,1 @@
+"""Rewrites of the published graphs. Imported only when the cache lacks one."""

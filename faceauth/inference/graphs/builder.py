@@ -1,0 +1,52 @@
+"""A small helper for writing ONNX graphs as nested expressions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+MICROSOFT = "com.microsoft"
+INPUT = "pixels"
+
+Operand = str | NDArray[Any] | np.generic
+Shape = Sequence[int | str]
+
+
+class GraphBuilder:
+    """Collects nodes that turn a `uint8` NHWC input into float outputs."""
+
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def add(self, op: str, *operands: Operand, domain: str = "", **attributes: Any) -> str:
+        """Append a node and return its output's name. Arrays become constants."""
+        inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
+        output = f"{op}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op, inputs, [output], domain=domain, **attributes))
+        return output
+
+    def float_planes(self) -> str:
+        """The input as float NCHW."""
+        planes = self.add("Transpose", INPUT, perm=[0, 3, 1, 2])
+        return self.add("Cast", planes, to=TensorProto.FLOAT)
+
+    def serialise(self, input_shape: Shape, outputs: Sequence[str]) -> bytes:
+        graph = helper.make_graph(
+            self.nodes,
+            "faceauth",
+            [helper.make_tensor_value_info(INPUT, TensorProto.UINT8, input_shape)],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self.constants,
+        )
+        opsets = [helper.make_opsetid("", 13), helper.make_opsetid(MICROSOFT, 1)]
+        return bytes(
+            helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
+        )
+
+    def _constant(self, value: NDArray[Any] | np.generic) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name

@@ -1,0 +1,1 @@
+"""From faces to vectors, templates and scores."""

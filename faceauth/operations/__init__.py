@@ -1,0 +1,1 @@
+"""What `FaceAuth` does, one concern a file."""

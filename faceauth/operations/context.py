@@ -1,0 +1,125 @@
+"""What every operation shares: the settings, the rules, the store and the models."""
+
+from __future__ import annotations
+
+import getpass
+import os
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from faceauth.errors import InputError, RefusedError, UnknownSubjectError
+from faceauth.home import require_set_up
+from faceauth.matching.calibration import DEFAULT_THRESHOLD, FINGERPRINT
+from faceauth.names import short_text
+from faceauth.operations.live_gallery import LiveGallery
+from faceauth.phrases import Phrases
+from faceauth.privacy import retention
+from faceauth.privacy.policy import load_policy
+from faceauth.privacy.rules import Rules
+from faceauth.vault import people
+from faceauth.vault.providers import KeyProvider, provider_for
+from faceauth.vault.records import Change, Event
+from faceauth.vault.store import Clock, Store
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from faceauth.matching.engine import Engine
+    from faceauth.settings import Settings
+    from faceauth.vault.people import Entry
+    from faceauth.vault.transaction import Transaction
+
+# Finer than this, the trusted time would add a write to every transaction.
+_TRUSTED_TIME_STEP = timedelta(seconds=1)
+
+
+class Context:
+    def __init__(self, settings: Settings, clock: Clock | None, keys: KeyProvider | None) -> None:
+        require_set_up(settings)
+        self.settings = settings
+        self._rules = rules_for(settings)
+        self._phrases = Phrases(settings.language, settings.home)
+        self._model = FINGERPRINT
+        self.threshold = max(settings.threshold or DEFAULT_THRESHOLD, self._rules.least_threshold)
+        actor = short_text(settings.actor, "the actor") if settings.actor else _system_user()
+        provider = keys or provider_for(settings)
+        self._store = Store(settings.home, settings.key_dir, provider, checked(clock), actor)
+        self._gallery = LiveGallery(self._store, self._model)
+        self._plausible_gap = retention.plausible_gap(self._rules)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        from faceauth.matching.engine import runtime_of, shared_engine  # Admin work loads no model.
+
+        return shared_engine(runtime_of(self.settings))
+
+    @contextmanager
+    def _transaction(self, *, durable: bool = True) -> Iterator[Transaction]:
+        with self._store.transaction(durable=durable) as txn:
+            gap = txn.now - txn.state.trusted_time
+            if _TRUSTED_TIME_STEP <= gap <= self._plausible_gap:
+                txn.state.trusted_time = txn.now
+            yield txn
+        self._gallery.follow(txn.state.revision)
+
+    @contextmanager
+    def _auditing_refusal(self, action: str, lookup: bytes | None) -> Iterator[None]:
+        """A refusal rolls its transaction back, so it is logged in another."""
+        try:
+            yield
+        except RefusedError as error:
+            with self._transaction() as txn:
+                txn.log(action, lookup, outcome="refused", cause=type(error).__name__)
+            raise
+
+    def _find(self, txn: Transaction, name: str) -> Entry | None:
+        entry = people.load(txn, txn.keys.lookup(name))
+        if entry and entry.person.subject_id != name:
+            raise InputError(
+                f"{name!r} differs only in letter case from an ID on record; "
+                "spell it as `faceauth list --all` does, or choose another"
+            )
+        return entry
+
+    def _require(self, txn: Transaction, name: str) -> Entry:
+        entry = self._find(txn, name)
+        if entry is None:
+            raise UnknownSubjectError("nobody with this ID is on record; see `faceauth list`")
+        return entry
+
+    def _change(self, txn: Transaction, entry: Entry, event: Event, **details: Any) -> int:
+        people.change(txn, entry, event)
+        return txn.log(
+            event.change, entry.lookup, scopes=event.scopes, date=event.moment, **details
+        )
+
+    def _expire(self, txn: Transaction, entry: Entry) -> None:
+        self._change(txn, entry, Event(change=Change.EXPIRE, at=txn.now))
+
+
+def latest_time(txn: Transaction) -> datetime:
+    """The time for judging expiry: setting the clock back revives nobody."""
+    return max(txn.now, txn.state.trusted_time)
+
+
+def rules_for(settings: Settings) -> Rules:
+    return Rules([load_policy(name, settings.home) for name in settings.policy], settings)
+
+
+def checked(clock: Clock | None) -> Clock:
+    def now() -> datetime:
+        moment = clock() if clock else datetime.now(UTC)
+        if not isinstance(moment, datetime) or moment.tzinfo is None:
+            raise InputError("clock() must return a datetime with a time zone")
+        return moment.astimezone(UTC)
+
+    return now
+
+
+def _system_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user often has no name.
+        return f"uid {os.getuid()}"

@@ -1,0 +1,255 @@
+"""Turns photos into a template, kept in the store or carried on a badge."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from faceauth.errors import ConsentError, EnrollmentError, InputError
+from faceauth.matching.calibration import SAME_PERSON_SLACK
+from faceauth.names import subject_name
+from faceauth.operations.context import latest_time
+from faceauth.operations.purging import Purging
+from faceauth.periods import Period
+from faceauth.privacy import consent, notice, retention
+from faceauth.privacy.standing import SOUND_PHOTO_COUNT
+from faceauth.results import Enrollment, PhotoReport, Reason, Unusable
+from faceauth.vault import badges, people, slots
+from faceauth.vault.cipher import new_key
+from faceauth.vault.records import Change, Event, Template
+from faceauth.vocabulary import Scope
+
+if TYPE_CHECKING:
+    from datetime import datetime
+
+    from faceauth.matching.protocol import Vector
+    from faceauth.matching.templates import Fusion
+    from faceauth.vault.people import Entry
+    from faceauth.vault.transaction import Transaction
+    from faceauth.vision.decode import ImageInput
+
+MOST_PHOTOS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Badge:
+    """`text` goes in a QR code. faceauth keeps no copy, so it cannot be printed again."""
+
+    text: str = field(repr=False)
+    expires_at: datetime
+    enrollment: Enrollment
+
+
+@dataclass(slots=True)
+class _Photos:
+    """`vectors` holds the usable photos, by their place in `reports`."""
+
+    reports: list[PhotoReport] = field(default_factory=list)
+    vectors: dict[int, Vector] = field(default_factory=dict)
+
+
+class Enrolling(Purging):
+    def enroll(
+        self, subject_id: str, images: ImageInput | Iterable[ImageInput], *, replace: bool = False
+    ) -> Enrollment:
+        """Enrol from one photo or, better, three. Later photos must match, unless `replace`."""
+        from faceauth.matching import templates
+
+        name = subject_name(subject_id)
+        with self._auditing_refusal("enroll", self._store.keys.lookup(name)):
+            photos = self._describe(name, images)
+            with self._transaction() as txn:
+                entry = self._enrollable(txn, name)
+                old = None if replace else entry.person.template
+                fusion = self._extend(txn, entry, old, photos) if old else self._fuse(photos)
+                count = sum(fusion.joined) + (old.photos if old else 0)
+                self._put(txn, entry, templates.to_bytes(fusion.template), count, replace=replace)
+                txn.log(
+                    "enroll",
+                    entry.lookup,
+                    photos=sum(fusion.joined),
+                    replace=replace,
+                    model=self._model,
+                )
+        self._tidy()
+        return self._summary(name, photos, count)
+
+    def issue_badge(
+        self,
+        subject_id: str,
+        images: ImageInput | Iterable[ImageInput],
+        *,
+        valid_for: str = "1 year",
+        replace: bool = False,
+    ) -> Badge:
+        """Enrol onto a badge and keep no template. `replace` destroys an earlier badge or template."""
+        from faceauth.matching import templates
+
+        name = subject_name(subject_id)
+        try:
+            period = Period.parse(valid_for)
+        except ValueError as error:
+            raise InputError(f"valid_for: {error}") from None
+        with self._auditing_refusal("issue_badge", self._store.keys.lookup(name)):
+            photos = self._describe(name, images)
+            with self._transaction() as txn:
+                entry, key = self._enrollable(txn, name), new_key()
+                if not consent.holds(entry.person, Scope.VERIFY, self._rules):
+                    raise ConsentError("a badge needs consent to the `verify` scope")
+                if entry.person.template and not replace:
+                    raise EnrollmentError(
+                        "this person already has a template or a badge; use replace"
+                    )
+                fusion, expiry = self._fuse(photos), period.after(txn.now)
+                self._put(
+                    txn, entry, key, sum(fusion.joined), replace=replace, badge_expires_at=expiry
+                )
+                text = badges.pack(
+                    txn.keys, entry.lookup, key, templates.to_compact(fusion.template)
+                )
+                txn.log(
+                    "issue_badge", entry.lookup, expires=expiry, replace=replace, model=self._model
+                )
+        return Badge(text, expiry, self._summary(name, photos, sum(fusion.joined)))
+
+    def revoke_badge(self, subject_id: str) -> None:
+        """Destroy the badge's key, so that no copy of it can be read again."""
+        with self._transaction() as txn:
+            entry = self._require(txn, subject_name(subject_id))
+            if not (entry.person.template and entry.person.template.badge_expires_at):
+                raise InputError("this person has no badge")
+            self._change(
+                txn, entry, Event(change=Change.DISCARD_TEMPLATE, at=txn.now), cause="revoke_badge"
+            )
+
+    def _enrollable(self, txn: Transaction, name: str) -> Entry:
+        self._rules.require_allowed()
+        notice.require_complete(self._rules, self._phrases)
+        entry = self._find(txn, name)
+        if entry is None:
+            raise consent.missing()
+        consent.require_for_enrolment(entry.person, self._rules)
+        if entry.person.held:
+            raise EnrollmentError("this person's data is under a legal hold; release it first")
+        if retention.is_expired(entry.person, self._rules, latest_time(txn)):
+            raise ConsentError("this person's enrolment has expired; record their consent again")
+        return entry
+
+    def _describe(self, name: str, images: ImageInput | Iterable[ImageInput]) -> _Photos:
+        with self._transaction(durable=False) as txn:
+            self._enrollable(txn, name)  # Nothing is computed from a face without consent.
+        photos = _Photos()
+        for index, image in enumerate(_as_list(images)):
+            label = (
+                os.fspath(image) if isinstance(image, str | os.PathLike) else f"photo {index + 1}"
+            )
+            found = self._engine.describe(image)
+            if isinstance(found, Unusable):
+                hint = self._phrases.hint(found.flaw or found.reason)
+                photos.reports.append(PhotoReport(label, False, found.reason, hint))
+            else:
+                photos.reports.append(PhotoReport(label, False))
+                photos.vectors[index] = found
+        if not photos.vectors:
+            causes = "; ".join(
+                dict.fromkeys(f"{each.reason}: {each.hint}" for each in photos.reports)
+            )
+            raise EnrollmentError(f"no photo is usable ({causes})", photos.reports)
+        return photos
+
+    def _fuse(self, photos: _Photos) -> Fusion:
+        from faceauth.matching import templates
+
+        fusion = templates.fuse(list(photos.vectors.values()), self.threshold)
+        self._report(photos, fusion)
+        lowest = min((score for score in fusion.scores if score is not None), default=1)
+        if lowest < self.threshold - SAME_PERSON_SLACK or not any(fusion.joined):
+            raise _mismatch("the photos do not all show the same person", photos)
+        return fusion
+
+    def _extend(self, txn: Transaction, entry: Entry, old: Template, photos: _Photos) -> Fusion:
+        from faceauth.matching import templates
+
+        if old.badge_expires_at or old.model != self._model:
+            held = "carries a badge" if old.badge_expires_at else "was enrolled with another model"
+            raise EnrollmentError(f"this person {held}, so photos cannot be added; use replace")
+        stored = templates.from_bytes(slots.read(txn, entry.lookup, old.slot, old.model))
+        fusion = templates.extend(stored, list(photos.vectors.values()), self.threshold)
+        self._report(photos, fusion)
+        if not all(fusion.joined):
+            raise _mismatch(
+                "a photo does not match the enrolled person (replace starts afresh)", photos
+            )
+        return fusion
+
+    def _report(self, photos: _Photos, fusion: Fusion) -> None:
+        for index, joined, score in zip(photos.vectors, fusion.joined, fusion.scores, strict=True):
+            reason, hint = (
+                (None, "") if joined else (Reason.NO_MATCH, self._phrases.hint("unlike_others"))
+            )
+            photos.reports[index] = PhotoReport(
+                photos.reports[index].photo, joined, reason, hint, score
+            )
+
+    def _put(
+        self,
+        txn: Transaction,
+        entry: Entry,
+        content: bytes,
+        photos: int,
+        *,
+        replace: bool,
+        badge_expires_at: datetime | None = None,
+    ) -> None:
+        person = entry.person
+        slot = slots.write(txn, entry.lookup, self._model, content)
+        if (
+            replace and person.template
+        ):  # Through the ledger, so that a backup cannot bring it back.
+            self._change(
+                txn, entry, Event(change=Change.DISCARD_TEMPLATE, at=txn.now), cause="replace"
+            )
+        person.template = Template(
+            slot=slot,
+            model=self._model,
+            photos=photos,
+            at=txn.now,
+            badge_expires_at=badge_expires_at,
+        )
+        person.last_use, person.attempts.recent = latest_time(txn), ""
+        people.save(txn, entry)
+        for rule in self._rules.all.filing:
+            if txn.state.enrolled >= rule.people:
+                txn.state.milestones.setdefault(rule.people, txn.now)
+
+    def _summary(self, name: str, photos: _Photos, count: int) -> Enrollment:
+        advice = self._phrases.hint("add_photos") if count < SOUND_PHOTO_COUNT else ""
+        return Enrollment(name, tuple(photos.reports), count, advice)
+
+
+def _mismatch(cause: str, photos: _Photos) -> EnrollmentError:
+    odd = ", ".join(
+        f"{each.photo} scores {each.score:.2f}"
+        for each in photos.reports
+        if each.reason is Reason.NO_MATCH
+    )
+    unused = [
+        PhotoReport(each.photo, False, each.reason, each.hint, each.score)
+        for each in photos.reports
+    ]
+    return EnrollmentError(f"{cause}: {odd}; nothing was enrolled", unused)
+
+
+def _as_list(images: ImageInput | Iterable[ImageInput]) -> list[ImageInput]:
+    single = isinstance(images, str | bytes | bytearray | memoryview) or hasattr(images, "dtype")
+    many = (
+        list(islice(images, MOST_PHOTOS + 1))
+        if isinstance(images, Iterable) and not single
+        else [images]
+    )
+    if not 0 < len(many) <= MOST_PHOTOS:
+        raise InputError(f"give between 1 and {MOST_PHOTOS} photos")
+    return many  # type: ignore[return-value]

@@ -1,0 +1,80 @@
+"""Keeps this process's decrypted gallery in step with the store."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from faceauth.errors import FaceAuthError
+from faceauth.vault import scans
+
+if TYPE_CHECKING:
+    from faceauth.matching.gallery import Gallery, Hit
+    from faceauth.matching.protocol import Vector
+    from faceauth.vault.store import Store
+
+# So that an idle process, too, lets go of a template that another process erased.
+IDLE_CHECK_SECONDS = 1.0
+
+
+class LiveGallery:
+    """Loads at the first search. Never call it inside a transaction: it takes its lock first."""
+
+    def __init__(self, store: Store, model: str) -> None:
+        self._store, self._model = store, model
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._gallery: Gallery | None = None
+        self._revision = 0
+
+    def __len__(self) -> int:
+        return len(self._gallery or ())
+
+    def search(self, probe: Vector) -> tuple[Hit | None, int]:
+        """The best two scores, and how many people were searched."""
+        from faceauth.matching.gallery import Gallery
+
+        with self._lock:
+            if self._gallery is None:
+                self._gallery = Gallery()
+                watch = (weakref.ref(self), self._closed)
+                threading.Thread(
+                    target=_watch, args=watch, name="faceauth-gallery", daemon=True
+                ).start()
+            self._update(self._gallery)
+            return self._gallery.search(probe), len(self._gallery)
+
+    def follow(self, revision: int | None = None) -> None:
+        if self._gallery is not None and revision != self._revision:
+            with self._lock:
+                self._update(self._gallery)
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._lock:
+            if self._gallery is not None:
+                self._gallery.clear()
+
+    def _update(self, gallery: Gallery) -> None:
+        from faceauth.matching.templates import from_bytes
+
+        if self._closed.is_set():
+            return
+        changes = scans.gallery_changes(
+            self._store.database, self._store.keys, self._revision, self._model
+        )
+        for revision, key, template in changes:
+            if template is None:
+                gallery.remove(key)
+            else:
+                gallery.put(key, from_bytes(template))
+            self._revision = revision
+
+
+def _watch(reference: weakref.ref[LiveGallery], closed: threading.Event) -> None:
+    while not closed.wait(IDLE_CHECK_SECONDS) and (gallery := reference()) is not None:
+        with suppress(FaceAuthError):  # The next call meets the same fault, and reports it.
+            gallery.follow()
+        del gallery

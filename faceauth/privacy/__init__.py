@@ -1,0 +1,1 @@
+"""The law as plain functions of records and a time."""

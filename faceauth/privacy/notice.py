@@ -1,0 +1,95 @@
+"""The notice that a person reads before consenting, generated from the rules."""
+
+from typing import Self, get_args
+
+from faceauth.errors import PolicyError
+from faceauth.periods import Period
+from faceauth.phrases import Phrases
+from faceauth.privacy.policy import NoticeItem
+from faceauth.privacy.rules import Rules, citations, digest
+from faceauth.vocabulary import Language, Scope, as_word
+
+ALWAYS_SHOWN = (
+    "controller",
+    "purpose",
+    "data",
+    "scopes",
+    "retention",
+    "alternative",
+    "withdrawal",
+    "rights",
+)
+
+
+class Notice(str):
+    """The text. Its `version` is a digest of it, so any change of wording is a new version."""
+
+    __slots__ = ("language", "version")
+    language: Language
+    version: str
+
+    @classmethod
+    def compose(cls, rules: Rules, phrases: Phrases) -> Self:
+        require_complete(rules, phrases)
+        shown = {*ALWAYS_SHOWN, *(item for rule in rules.all.notice for item in rule.items)}
+        shown |= {name for name in ("recipients", "transfers") if getattr(rules.settings, name)}
+        if not rules.settings.data_protection_officer:
+            shown.discard("data_protection_officer")
+        if rules.ban_on(Scope.EXPRESSION):
+            shown.discard("expression")
+        values = facts(rules, phrases)
+        keys = ["title", *(item for item in get_args(NoticeItem) if item in shown), "translation"]
+        body = "\n\n".join(filter(None, (phrases.say("notice", key, **values) for key in keys)))
+        version = digest(body)
+        notice = cls(f"{body}\n\n{phrases.say('notice', 'version', version=version)}")
+        notice.version, notice.language = version, phrases.language
+        return notice
+
+
+def require_complete(rules: Rules, phrases: Phrases) -> None:
+    """An override may reword an item that a policy needs, but not drop it or its values."""
+    for rule in rules.all.notice:
+        for item in rule.items:
+            parts: list[tuple[str, str]] = [("notice", item)]
+            if item == "retention":
+                parts += [
+                    ("facts", key)
+                    for key in ("idle_retention", "purpose_retention", "day", "month", "year")
+                ]
+            if not all(phrases.keeps_meaning(*part) for part in parts):
+                needing = citations(each for each in rules.all.notice if item in each.items)
+                raise PolicyError(
+                    f"the notice omits `{item}`, which {needing} requires; put it back, with its "
+                    f"$values, in locales/{phrases.language}.toml"
+                )
+
+
+def facts(rules: Rules, phrases: Phrases) -> dict[str, str]:
+    """The deployment in the reader's language, for notices and receipts."""
+    settings = rules.settings
+
+    def fact(key: str, **values: object) -> str:
+        return phrases.say("facts", key, **values)
+
+    def spelt(period: Period) -> str:
+        text = fact(period.unit, count=period.count)
+        return text.removesuffix("s") if period.count == 1 else text
+
+    idle = rules.idle_period
+    offered = [scope for scope in Scope if not rules.ban_on(scope)]
+    if not rules.transmission and Scope.TRANSMIT in offered:
+        offered.remove(Scope.TRANSMIT)
+    return {
+        "controller": ", ".join(filter(None, (settings.controller, settings.address))),
+        "contact": str(settings.contact),
+        "officer": str(settings.data_protection_officer),
+        "purpose": phrases.translate("purposes", as_word(settings.purpose), settings.purpose),
+        "scopes": "".join(f"\n- {phrases.say('scopes', scope)}" for scope in offered),
+        "retention": fact("idle_retention", period=spelt(idle))
+        if idle
+        else fact("purpose_retention"),
+        "audit_retention": spelt(rules.audit_period),
+        "recipients": settings.recipients or fact("none"),
+        "transfers": settings.transfers or fact("none"),
+        "alternative": settings.alternative or fact("ask", contact=settings.contact),
+    }

@@ -1,0 +1,54 @@
+"""Consent records with the fields of ISO/IEC TS 27560."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from faceauth.phrases import Phrases
+from faceauth.privacy.notice import Notice, facts
+from faceauth.privacy.rules import Rules
+from faceauth.vocabulary import Scope
+
+SCHEMA_VERSION = "faceauth-27560/1"
+
+
+def consent_event(
+    subject_id: str, state: str, at: datetime, scopes: Sequence[Scope], **details: object
+) -> dict[str, Any]:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "record_id": str(uuid.uuid4()),
+        "subject_id": subject_id,
+        "scopes": list(scopes),
+        "event": {"time": at, "state": state, "actor": "subject"} | details,
+    }
+
+
+def processing(rules: Rules, phrases: Phrases, notice: Notice) -> dict[str, Any]:
+    """What the person was told, for a receipt of consent given or declined."""
+    settings, told = rules.settings, facts(rules, phrases)
+    return {
+        "receipt_id": str(uuid.uuid4()),
+        "notice": notice.version,
+        "language": notice.language,
+        "purpose": told["purpose"],
+        "lawful_basis": "consent",
+        "data_types": ["face template (biometric)", "identifier", "log of use"],
+        "controllers": [
+            {
+                "party_id": "controller",
+                "type": "controller",
+                "name": settings.controller,
+                "address": settings.address,
+                "contact": settings.contact,
+            }
+        ],
+        "storage_locations": [settings.storage_location or "the controller's own equipment"],
+        "retention": told["retention"],
+        "jurisdiction": rules.all.jurisdiction,
+        "policies": [policy.title for policy in rules.policies],
+        "recipients": told["recipients"],
+        "withdrawal_method": phrases.say("notice", "withdrawal", **told),
+        "alternative": told["alternative"],
+    }

@@ -1,0 +1,125 @@
+"""Settings, from arguments, then `FACEAUTH_*` variables, then `faceauth.toml`."""
+
+import os
+from datetime import date, tzinfo
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import platformdirs
+from dateutil.tz import tzlocal
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+from faceauth.errors import SettingsError
+from faceauth.periods import Period
+from faceauth.validation import explain, read_toml, suggestion
+from faceauth.vocabulary import Language, Placement, Setting
+
+FILE_NAME = "faceauth.toml"
+PREFIX = "FACEAUTH_"
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Text = Annotated[str, Field(min_length=1, max_length=2000)]
+
+
+class Settings(BaseSettings):
+    """docs/settings.md describes each."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, str_strip_whitespace=True
+    )
+
+    home: Folder = Field(default_factory=lambda: _user_folder("data") / "home")
+    key_dir: Folder = Field(default_factory=lambda: _user_folder("config") / "keys")
+    model_dir: Folder = Field(default_factory=lambda: _user_folder("cache") / "models")
+    cache_dir: Folder = Field(default_factory=lambda: _user_folder("cache") / "graphs")
+    master_key: SecretStr | None = None
+    key_provider: Text | None = None
+    actor: Text | None = None
+
+    threads: int | None = Field(None, ge=1, le=256)
+    threshold: float | None = Field(None, ge=0.4, lt=1)
+
+    policy: Annotated[tuple[Text, ...], NoDecode] = Field(("baseline",), min_length=1)
+    controller: Text | None = None
+    contact: Text | None = None
+    address: Text | None = None
+    data_protection_officer: Text | None = None
+    purpose: Text = "access control"
+    setting: Setting | None = None
+    placement: Placement | None = None
+    alternative: Text | None = None
+    assessment: Text | None = None
+    recipients: Text | None = None
+    transfers: Text | None = None
+    storage_location: Text | None = None
+    transmits: bool = False
+    conforming_pad: bool = False
+    filed_on: date | None = None
+    retention: Period | None = None
+    audit_retention: Period | None = None
+    language: Language = Language.EN
+    timezone: ZoneInfo | None = None
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.timezone or tzlocal()
+
+    @field_validator("policy", mode="before")
+    @classmethod
+    def _split_policies(cls, value: object) -> object:
+        names = value.split(",") if isinstance(value, str) else value
+        names = [names] if isinstance(names, Path) else names
+        return [str(name) for name in names] if isinstance(names, list | tuple) else names
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],  # noqa: ARG003
+        init_settings: PydanticBaseSettingsSource,
+        *_: Any,
+        **__: Any,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)  # `load_settings` merges the sources: the file depends on `home`.
+
+
+def load_settings(home: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
+    given = EnvSettingsSource(Settings)() | overrides | ({} if home is None else {"home": home})
+    _refuse_misspelt_variables()
+    folder = _validated(given, "settings").home
+    path = folder / FILE_NAME
+    saved = read_toml(path, SettingsError) if os.path.exists(path) else {}  # noqa: PTH110
+    for key in ("home", "master_key"):
+        if key in saved:
+            raise SettingsError(f"{path}: {key} does not belong here; set {PREFIX}{key.upper()}")
+    for key in ("key_dir", "model_dir", "cache_dir"):
+        if isinstance(saved.get(key), str):
+            saved[key] = folder / Path(saved[key]).expanduser()
+    return _validated(saved | given, str(path))
+
+
+def _validated(values: dict[str, Any], origin: str) -> Settings:
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        raise SettingsError(f"{origin}: {explain(error, Settings.model_fields)}") from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """Only near misses: Kubernetes sets FACEAUTH_PORT and the like for a service of this name."""
+    for variable in os.environ:
+        key = variable.removeprefix(PREFIX).lower()
+        unknown = variable.startswith(PREFIX) and key not in Settings.model_fields
+        if unknown and (meant := suggestion(key, Settings.model_fields, cutoff=0.8)):
+            raise SettingsError(f"unknown setting {variable}{meant}")
+
+
+def _user_folder(kind: str) -> Path:
+    return Path(getattr(platformdirs.PlatformDirs("faceauth", appauthor=False), f"user_{kind}_dir"))

@@ -1,0 +1,1 @@
+"""Keys, sealed records, the ledger and the audit chain. Knows no pixels."""

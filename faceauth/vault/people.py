@@ -1,0 +1,149 @@
+"""Loads and saves people, and keeps each in step with the ledger."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from faceauth.vault import slots
+from faceauth.vault.cipher import Cipher, new_key
+from faceauth.vault.database import Query, update_by
+from faceauth.vault.keyring import Keyring
+from faceauth.vault.records import Event, Person, to_ticks
+from faceauth.vault.tables import evidence, people
+from faceauth.vault.transaction import Transaction
+
+
+class Columns(NamedTuple):
+    """The columns in clear, all derived from the record."""
+
+    slot: int | None = None
+    searchable: int = 0
+    held: int = 0
+    last_use_day: int | None = None
+    stops_at: int | None = None
+    closed_at: int | None = None
+
+
+@dataclass(slots=True)
+class Entry:
+    """A person and their row. `cipher` seals the record and the evidence, never the template."""
+
+    id: int
+    lookup: bytes
+    cipher: Cipher
+    person: Person
+    saved: Columns
+
+
+_FIND = Query(
+    select(
+        people.c.id,
+        people.c.wrapped_key,
+        people.c.record,
+        *(people.c[name] for name in Columns._fields),
+    ).where(people.c.lookup == bindparam("lookup"))
+)
+_ADD = Query(people.insert())
+_SET_KEY = update_by(people, "id", "wrapped_key")
+_SAVE_RECORD = update_by(people, "id", "record")
+_SAVE_ALL = update_by(people, "id", "record", "revision", *Columns._fields)
+_DROP_EVIDENCE = Query(evidence.delete().where(evidence.c.person == bindparam("id")))
+
+
+def load(txn: Transaction, lookup: bytes) -> Entry | None:
+    """Applies what the ledger knows and the row does not, so an old row put back changes nothing."""
+    row = txn.database.first(_FIND, lookup=lookup)
+    if row is None or row[2] is None:
+        return None
+    cipher, person = unseal(txn.keys, lookup, row[1], row[2])
+    entry = Entry(row[0], lookup, cipher, person, Columns(*row[3:]))
+    if person.ledger_seq < txn.state.ledger_seq:
+        for seq, event in txn.ledger.events_of(lookup, person.ledger_seq):
+            _apply(txn, entry, seq, event)
+            txn.log("replay", lookup, change=event.change, first_made=event.at)
+    return entry
+
+
+def create(txn: Transaction, name: str) -> Entry:
+    lookup, key = txn.keys.lookup(name), new_key()
+    row = txn.database.first(_FIND, lookup=lookup)
+    row_id = row[0] if row else txn.state.next_id()
+    if row is None:
+        blank = Columns()._asdict() | {"wrapped_key": None, "record": None, "revision": 0}
+        txn.database.all(_ADD, id=row_id, lookup=lookup, **blank)
+    wrapped = txn.keys.masters.wrap(txn.master_id, key, key_place(lookup))
+    txn.database.all(_SET_KEY, key=row_id, wrapped_key=wrapped)
+    person = Person(subject_id=name, last_use=txn.now, ledger_seq=txn.state.ledger_seq)
+    return Entry(row_id, lookup, Cipher(key), person, Columns())
+
+
+def save(txn: Transaction, entry: Entry) -> None:
+    sealed = entry.cipher.seal(entry.person.encoded(), b"record " + entry.lookup)
+    columns = _columns(entry.person)
+    if columns == entry.saved:  # The usual case, which then touches no index.
+        txn.database.all(_SAVE_RECORD, key=entry.id, record=sealed)
+    else:
+        _save_all(txn, entry.id, sealed, entry.saved, columns)
+        entry.saved = columns
+
+
+def change(txn: Transaction, entry: Entry, event: Event) -> None:
+    """Synced to the ledger first: if the commit then fails, the next transaction makes the change."""
+    txn.state.ledger_seq += 1
+    txn.ledger.append(txn.state.ledger_seq, entry.lookup, event)
+    _apply(txn, entry, txn.state.ledger_seq, event)
+
+
+def forget(txn: Transaction, lookup: bytes) -> None:
+    """Leaves only the keyed hash. Reads nothing sealed, so it also works on a damaged row."""
+    for row_id, _, _, *saved in txn.database.all(_FIND, lookup=lookup):
+        _save_all(txn, row_id, None, Columns(*saved), Columns())
+        txn.database.all(_SET_KEY, key=row_id, wrapped_key=None)
+        txn.database.all(_DROP_EVIDENCE, id=row_id)
+    txn.needs_scrub = True
+
+
+def unseal(keys: Keyring, lookup: bytes, wrapped: bytes, record: bytes) -> tuple[Cipher, Person]:
+    cipher = Cipher(keys.masters.unwrap(wrapped, key_place(lookup)))
+    return cipher, Person.model_validate_json(cipher.open(record, b"record " + lookup))
+
+
+def key_place(lookup: bytes) -> bytes:
+    return b"evidence key " + lookup
+
+
+def day_of(moment: datetime) -> int:
+    return int(moment.timestamp() // 86400)
+
+
+def _apply(txn: Transaction, entry: Entry, seq: int, event: Event) -> None:
+    entry.person.apply(event)
+    entry.person.ledger_seq = seq
+    save(txn, entry)
+
+
+def _save_all(
+    txn: Transaction, row_id: int, record: bytes | None, old: Columns, new: Columns
+) -> None:
+    if old.slot is not None and old.slot != new.slot:
+        slots.shred(txn, old.slot)
+    txn.state.enrolled += (new.slot is not None) - (old.slot is not None)
+    txn.state.revision += 1
+    txn.database.all(
+        _SAVE_ALL, key=row_id, record=record, revision=txn.state.revision, **new._asdict()
+    )
+
+
+def _columns(person: Person) -> Columns:
+    template, active = person.template, person.closed is None
+    stops = [person.ends_at, person.unnecessary_at]
+    return Columns(
+        slot=template.slot if template else None,
+        searchable=int(person.searchable),
+        held=int(person.held),
+        last_use_day=day_of(person.last_use) if active else None,
+        stops_at=min((to_ticks(stop) for stop in stops if stop), default=None),
+        closed_at=to_ticks(person.closed_at) if person.closed_at else None,
+    )

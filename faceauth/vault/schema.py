@@ -1,0 +1,34 @@
+"""Brings a database to this release's format."""
+
+from typing import Literal
+
+from sqlalchemy import column, select, table
+
+from faceauth.bundled import bundled
+from faceauth.errors import StoreError
+from faceauth.vault.database import Database, Query
+from faceauth.vault.tables import REVISION
+
+Role = Literal["store", "ledger"]
+
+_REVISION = Query(select(table("alembic_version", column("version_num"))))
+
+
+def ensure_current(database: Database, role: Role) -> None:
+    if database.first(_REVISION) != (REVISION,):
+        migrate(database, role)
+
+
+def migrate(database: Database, role: Role) -> None:
+    from alembic import command, config, util  # Slow to import, and seldom needed.
+
+    settings = config.Config()
+    settings.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
+    with database.for_migration() as connection:
+        settings.attributes.update(connection=connection, role=role)
+        try:
+            command.upgrade(settings, "head")
+        except util.CommandError as error:
+            raise StoreError(
+                f"{database.path} was written by a newer faceauth; upgrade this one"
+            ) from error

@@ -1,0 +1,153 @@
+"""Opens a store, and runs transactions on it."""
+
+import hmac
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import select
+
+from faceauth.errors import IntegrityError, RestoredStoreError, StoreError
+from faceauth.vault import ledger, people, scans
+from faceauth.vault.cipher import new_key
+from faceauth.vault.database import Database, Query, Row, update_by
+from faceauth.vault.keyring import Keyring
+from faceauth.vault.ledger import Ledger, Position
+from faceauth.vault.providers import FileKeys, KeyProvider
+from faceauth.vault.records import State
+from faceauth.vault.schema import ensure_current, migrate
+from faceauth.vault.tables import store
+from faceauth.vault.transaction import Transaction
+
+FILE_NAME = "faceauth.db"
+
+_MAC_BYTES = 32
+_IDENTITY = Query(select(store.c.store_id, store.c.wrapped_keys))
+_STATE = Query(select(store.c.state))
+_ADD = Query(store.insert())
+_SAVE_STATE = update_by(store, "id", "state")
+
+Clock = Callable[[], datetime]
+
+
+class Store:
+    def __init__(
+        self, home: Path, key_dir: Path, provider: KeyProvider, clock: Clock, actor: str
+    ) -> None:
+        self.clock, self._actor = clock, actor
+        with ExitStack() as on_failure:
+            self.database = Database(home / FILE_NAME)
+            on_failure.callback(self.database.close)
+            ensure_current(self.database, "store")
+            store_id, wrapped = identity(self.database)
+            self.keys = Keyring(store_id, provider, wrapped)
+            self.ledger = Ledger(ledger_path(key_dir, store_id))
+            on_failure.pop_all()
+
+    @contextmanager
+    def transaction(
+        self, *, durable: bool = True, accept_loss: bool = False
+    ) -> Iterator[Transaction]:
+        """`accept_loss` brings a restored copy back into service, and logs what it lacks."""
+        with self.database.transaction(durable=durable):
+            stored = self._stored_state()
+            state = self._authenticated(stored)
+            txn = Transaction(
+                self.database, self.ledger, self.keys, state, self.clock(), self._actor
+            )
+            self.keys.require(txn.master_id)
+            position = self.ledger.position()
+            if is_behind(state, position):
+                _record_loss(txn, position, accepted=accept_loss)
+            if state.ledger_seq < position.event_seq:
+                _catch_up(txn, position)
+            yield txn
+            encoded = state.encoded()
+            if changed := encoded != stored[_MAC_BYTES:]:
+                self.database.all(_SAVE_STATE, key=1, state=self.keys.state_mac(encoded) + encoded)
+        # Only after a synced commit: a ledger ahead of the disk would read as a restored copy.
+        if durable and changed and state.audit_seq > position.audit_seq:
+            self.ledger.advance(state.audit_seq, bytes.fromhex(state.audit_mac))
+        if txn.needs_scrub:
+            self.database.scrub()
+
+    def state(self) -> State:
+        return self._authenticated(self._stored_state())
+
+    def close(self) -> None:
+        self.database.close()
+        self.ledger.database.close()
+
+    def _stored_state(self) -> bytes:
+        row = self.database.first(_STATE)
+        return row[0] if row and isinstance(row[0], bytes) else b""
+
+    def _authenticated(self, stored: bytes) -> State:
+        mac, unverified = stored[:_MAC_BYTES], stored[_MAC_BYTES:]
+        if not hmac.compare_digest(mac, self.keys.state_mac(unverified)):
+            raise IntegrityError(
+                "the store's state is damaged or was tampered with; restore a backup"
+            )
+        return State.model_validate_json(unverified)
+
+
+def create_store(
+    path: Path, key_dir: Path, provider: KeyProvider, now: datetime, digest: str
+) -> None:
+    store_id = uuid.uuid4().hex
+    if isinstance(provider, FileKeys):
+        provider.save(store_id, [new_key()])
+    keys = Keyring(store_id, provider, None)
+    Ledger(ledger_path(key_dir, store_id), create=True).database.close()
+    master_id = keys.masters.ids[0]
+    state = State(
+        master_id=master_id.hex(), trusted_time=now, swept_at=now, retention_digest=digest
+    )
+    signed = keys.state_mac(state.encoded()) + state.encoded()
+    database = Database(path, create=True)
+    migrate(database, "store")
+    with database.transaction():
+        database.all(
+            _ADD, id=1, store_id=store_id, wrapped_keys=keys.wrapped(master_id), state=signed
+        )
+    database.close()
+
+
+def identity(database: Database) -> Row:
+    """The store's ID and its wrapped keys."""
+    row = database.first(_IDENTITY)
+    if row is None or not str(row[0]).isalnum() or not isinstance(row[1], bytes):
+        raise StoreError(f"{database.path} is damaged; restore a backup")
+    return row
+
+
+def ledger_path(key_dir: Path, store_id: str) -> Path:
+    return key_dir / store_id / ledger.FILE_NAME
+
+
+def is_behind(state: State, position: Position) -> bool:
+    if state.audit_seq == position.audit_seq:
+        return state.audit_mac != position.audit_mac.hex()
+    return state.audit_seq < position.audit_seq
+
+
+def _record_loss(txn: Transaction, position: Position, *, accepted: bool) -> None:
+    last_kept = txn.state.audit_seq
+    if not accepted:
+        raise RestoredStoreError(
+            f"this home is an older copy: its audit log ends at entry {last_kept}, but the ledger has "
+            f"seen {position.audit_seq}; if it was restored on purpose, run `faceauth recover`"
+        )
+    txn.state.audit_seq = position.audit_seq
+    txn.log("recover", last_kept=last_kept, last_seen=position.audit_seq)
+
+
+def _catch_up(txn: Transaction, position: Position) -> None:
+    applied, txn.state.ledger_seq = txn.state.ledger_seq, position.event_seq
+    for lookup in txn.ledger.lookups_after(applied):
+        try:
+            people.load(txn, lookup)
+        except IntegrityError:
+            scans.report_damaged(lookup)

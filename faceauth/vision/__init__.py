@@ -1,0 +1,1 @@
+"""From pixels to faces. Knows no person and no database."""

@@ -1,0 +1,49 @@
+"""From an image to the one face that it presents, or to the reason why it presents none."""
+
+from dataclasses import dataclass, field, replace
+
+from faceauth.results import Reason, Unusable
+from faceauth.vision.align import align
+from faceauth.vision.decode import ImageInput, Picture, Pixels, decode
+from faceauth.vision.detect import Detector
+from faceauth.vision.geometry import Face
+from faceauth.vision.quality import Quality, measure
+
+# A second face at least this share of the largest one's size makes the image ambiguous.
+RIVAL_SHARE = 0.72
+# The size that a face has in the aligned crop: a reduced JPEG must supply as much.
+FULL_DETAIL_SIZE = 96
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    picture: Picture
+    face: Face
+    aligned: Pixels = field(repr=False)
+    quality: Quality
+
+
+def capture(detector: Detector, image: ImageInput) -> Capture | Unusable:
+    faces, picture, precise = detector.find(decode(image))
+    if not faces:
+        return Unusable(Reason.NO_FACE)
+    if has_rival(faces):
+        return Unusable(Reason.MULTIPLE_FACES)
+    found = cut_out(detector, picture, faces[0], precise=precise)
+    flaw = found.quality.flaw
+    return Unusable(Reason.LOW_QUALITY, flaw) if flaw else found
+
+
+def has_rival(faces: list[Face]) -> bool:
+    return len(faces) > 1 and faces[1].size >= RIVAL_SHARE * faces[0].size
+
+
+def cut_out(detector: Detector, picture: Picture, face: Face, *, precise: bool) -> Capture:
+    finer = picture.enlarged(FULL_DETAIL_SIZE / face.size)
+    if finer is not picture:
+        face = face.moved(picture.reduction / finer.reduction)
+    if not precise:
+        # What does not look like a face up close must not pass the quality gate.
+        face = detector.refine(finer.pixels, face) or replace(face, confidence=0)
+    aligned = align(finer.pixels, face)
+    return Capture(finer, face, aligned, measure(finer, face, aligned))

@@ -1,0 +1,113 @@
+"""Finds faces with YuNet: a quick coarse look, larger ones as needed, then a close one."""
+
+import math
+
+import cv2
+import numpy as np
+
+from faceauth.inference.session import Session
+from faceauth.vision.decode import Picture, Pixels
+from faceauth.vision.geometry import Face, warp
+
+LEAST_CONFIDENCE = 0.6
+# Each look: the long side in pixels, and the border added round the image as a share of it.
+# The padded look comes early so that a face filling the frame is found before any bystander.
+LOOKS = ((160, 0.0), (96, 0.25), (320, 0.0), (640, 0.0), (1280, 0.0))
+# Once the largest face spans this many of a look's pixels, any rival is visible in it too.
+SETTLED_SIZE = 24
+CLOSE_SIDE = 96
+CLOSE_FACE_SIZE = 64
+# A face seen at fewer pixels than this has points too rough to align on.
+PRECISE_SIZE = 36
+
+_STRIDES = (8, 16, 32)
+_CELLS_AVERAGED = 4
+# Confidence is the geometric mean of two probabilities, so each must reach its square.
+_LEAST_LOGIT = -math.log(LEAST_CONFIDENCE**-2 - 1)
+
+
+class Detector:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def find(self, picture: Picture) -> tuple[list[Face], Picture, bool]:
+        """Faces, largest first; the picture they are measured in; whether points are precise."""
+        faces: list[Face] = []
+        for side, border in LOOKS:
+            finer = picture.enlarged(side * 0.75 / max(picture.pixels.shape))
+            faces = [face.moved(picture.reduction / finer.reduction) for face in faces]
+            picture = finer
+            scale = side / max(picture.pixels.shape[:2])
+            found = self._look(picture.pixels, scale, int(side * border))
+            faces = found + [old for old in faces if not any(map(old.overlaps, found))]
+            faces.sort(key=lambda face: -face.size)
+            if faces and faces[0].size * scale >= SETTLED_SIZE:
+                return faces, picture, faces[0].size * scale >= PRECISE_SIZE
+            if scale >= picture.reduction and side > LOOKS[0][0]:
+                break
+        return faces, picture, False
+
+    def refine(self, pixels: Pixels, face: Face) -> Face | None:
+        """Detect again on an upright crop of fixed size, so points do not depend on framing."""
+        eyes = face.points[1] - face.points[0]
+        upright = eyes.conjugate() / abs(eyes) if eyes else 1
+        scale = upright * CLOSE_FACE_SIZE / face.size
+        shift = CLOSE_SIDE * (0.5 + 0.5j) - face.centre * scale
+        found = self._detect(warp(pixels, scale, shift, CLOSE_SIDE))
+        moved = (each.moved(1 / scale, -shift / scale) for each in found)
+        return next(filter(face.overlaps, moved), None)
+
+    def _look(self, pixels: Pixels, scale: float, border: int) -> list[Face]:
+        width, height = (max(1, round(length * scale)) for length in pixels.shape[1::-1])
+        if scale < 0.5:  # Halving last averages four samples a pixel, at a fraction of AREA's cost.
+            pixels = np.asarray(cv2.resize(pixels, (2 * width, 2 * height)))
+        small = cv2.resize(pixels, (width, height))
+        below, right = (border + -(length + 2 * border) % 32 for length in (height, width))
+        canvas = cv2.copyMakeBorder(small, border, below, border, right, cv2.BORDER_CONSTANT)
+        shift = -border * (1 + 1j) / scale
+        return [face.moved(1 / scale, shift) for face in self._detect(canvas)]
+
+    def _detect(self, canvas: np.ndarray) -> list[Face]:
+        cells = self._session.run(canvas[None])[0][0]
+        # A dozen cells pass, and for so few, plain Python beats NumPy's cost for each call.
+        hits = (cells[:, 1] > _LEAST_LOGIT).nonzero()[0]
+        candidates = []
+        for index, row in zip(hits.tolist(), cells[hits].tolist(), strict=True):
+            confidence = ((1 + math.exp(-max(row[0], -30))) * (1 + math.exp(-row[1]))) ** -0.5
+            if confidence >= LEAST_CONFIDENCE:
+                candidates.append(_face(row, *_cell(index, *canvas.shape[:2]), confidence))
+        candidates.sort(key=lambda face: -face.confidence)
+        groups: list[list[Face]] = []
+        for face in candidates:
+            group = next((group for group in groups if face.overlaps(group[0])), None)
+            if group is None:
+                groups.append([face])
+            else:
+                group.append(face)
+        return [_merged(group[:_CELLS_AVERAGED]) for group in groups]
+
+
+def _face(row: list[float], origin: complex, stride: int, confidence: float) -> Face:
+    points = tuple([origin + complex(row[i], row[i + 1]) * stride for i in range(6, 16, 2)])
+    width, height = math.exp(row[4]) * stride, math.exp(row[5]) * stride
+    centre = origin + complex(row[2], row[3]) * stride
+    return Face(centre, math.sqrt(width * height), height / width, points, confidence)
+
+
+def _merged(group: list[Face]) -> Face:
+    """Neighbouring cells err independently, so their mean is steadier than the best one."""
+    best = group[0]
+    points = tuple(
+        [sum(each) / len(group) for each in zip(*[f.points for f in group], strict=True)]
+    )
+    return Face(best.centre, best.size, best.aspect, points, best.confidence)
+
+
+def _cell(index: int, height: int, width: int) -> tuple[complex, int]:
+    """The origin and the stride of an output cell."""
+    for stride in _STRIDES:
+        row, column = divmod(index, width // stride)
+        if row < height // stride:
+            break
+        index -= height * width // stride**2
+    return complex(column, row) * stride, stride

@@ -1,0 +1,81 @@
+"""Measures the activation ranges that the integer SFace graph is scaled by.
+
+    python -m training.sface_ranges LFW_FOLDER
+
+For each channel it picks the range with the least squared error after the PReLU, on faces from
+the tuning half of LFW, some of them grey or darkened. The output holds one number a channel.
+"""
+
+import random
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.datasets import is_tuning, photos_by_person
+from faceauth.inference.catalogue import EMBEDDER
+from faceauth.inference.download import ensure_model
+from faceauth.inference.graphs import sface, sface_weights
+from faceauth.inference.networks import Runtime, open_detector
+from faceauth.inference.session import Session
+from faceauth.settings import load_settings
+from faceauth.vision.align import align
+from faceauth.vision.decode import decode
+from faceauth.vision.detect import Detector
+
+FACES = 300
+CELLS_PER_FACE = 49
+SHARES_OF_PEAK = np.linspace(0.3, 1.1, 17)
+# Clipping hits the strongest responses, which matter more than their squared error says.
+HEADROOM = 1.1
+
+
+def aligned_faces(folder: Path, runtime: Runtime):
+    people = [photos for name, photos in photos_by_person(folder).items() if is_tuning(name)]
+    detector = Detector(open_detector(runtime))
+    for index, photos in enumerate(random.Random(0).sample(people, FACES)):
+        faces, picture, _ = detector.find(decode(photos[0]))
+        crop = align(picture.pixels, faces[0])
+        if index % 6 == 0:
+            crop = cv2.cvtColor(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+        yield cv2.cvtColor(crop // 2 if index % 7 == 0 else crop, cv2.COLOR_BGR2BGRA)
+
+
+def best_ranges(values: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """`values` is (channel, sample)."""
+
+    def prelu(y):
+        return np.where(y > 0, y, y * slope[:, None])
+
+    candidates = np.abs(values).max(axis=1) * SHARES_OF_PEAK[:, None].astype(np.float32)
+    exact = prelu(values)
+    errors = [
+        ((prelu(values.clip(-reach[:, None], reach[:, None])) - exact) ** 2).mean(axis=1)
+        + (reach / 127) ** 2 / 12
+        for reach in candidates
+    ]
+    return candidates[np.argmin(errors, axis=0), np.arange(len(slope))] * HEADROOM
+
+
+def main(folder: Path) -> None:
+    settings = load_settings()
+    runtime = Runtime(settings.model_dir, settings.cache_dir)
+    network = sface_weights.read_network(ensure_model(EMBEDDER, runtime.model_dir))
+    session = Session(sface.float_graph(network, with_activations=True), runtime.thread_count)
+    generator = np.random.default_rng(0)
+    samples = [[] for _ in network.layers]
+    for crop in aligned_faces(folder, runtime):
+        for kept, planes in zip(samples, session.run(crop[None])[1:], strict=True):
+            cells = planes.reshape(planes.shape[1], -1)
+            count = max(CELLS_PER_FACE, cells.shape[1] // 8)
+            kept.append(cells[:, generator.choice(cells.shape[1], count, replace=False)])
+    ranges = [
+        best_ranges(np.hstack(kept), layer.slope)
+        for kept, layer in zip(samples, network.layers, strict=True)
+    ]
+    np.save(sface.RANGES_FILE, np.concatenate(ranges).astype(np.float16))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
