@@ -32,7 +32,7 @@ def opencv(model_dir: Path, scratch: Path):
 
 
 def insightface(model_dir: Path, scratch: Path, scrfd: Path):
-    """It cannot load YuNet, so it runs its own smallest detector with the same SFace."""
+    """It cannot load YuNet, so it runs its own smallest detector with the same SFace, on default settings."""
     from insightface.app import FaceAnalysis
 
     pack = scratch / "models" / "pack"
@@ -41,7 +41,7 @@ def insightface(model_dir: Path, scratch: Path, scrfd: Path):
     shutil.copy(scrfd, pack)
     with contextlib.redirect_stdout(io.StringIO()):
         app = FaceAnalysis("pack", root=str(scratch), providers=["CPUExecutionProvider"])
-        app.prepare(ctx_id=-1, det_size=(DETECTION_SIDE, DETECTION_SIDE))
+        app.prepare(ctx_id=-1)
     return lambda path: app.get(cv2.imread(str(path)), max_num=1)[0].embedding
 
 

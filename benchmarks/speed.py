@@ -19,7 +19,7 @@ from tests import assets
 
 SIZES = {"640x480": (640, 480), "720p": (1280, 720), "12 MP": (4032, 3024)}
 JPEG_QUALITY = 90
-ROUNDS, CALLS = 15, 12
+ROUNDS, CALLS = 12, 15
 PEAK_MEMORY = """
 import sys, faceauth
 for _ in range(50): assert faceauth.verify("subject", sys.argv[1])
@@ -32,7 +32,7 @@ def medians(contenders: dict, path: Path) -> dict[str, float]:
     times = {name: [] for name in contenders}
     for _ in range(ROUNDS):
         for name, call in contenders.items():
-            time.sleep(0.1)  # Lets the previous contender's threads stop spinning.
+            time.sleep(0.25)  # Lets the previous contender's threads stop spinning.
             call(path)
             times[name] += [seconds(partial(call, path)) for _ in range(CALLS)]
     return {name: statistics.median(each) * 1000 for name, each in times.items()}

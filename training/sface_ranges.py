@@ -62,7 +62,7 @@ def main(folder: Path) -> None:
     settings = load_settings()
     runtime = Runtime(settings.model_dir, settings.cache_dir)
     network = sface_weights.read_network(ensure_model(EMBEDDER, runtime.model_dir))
-    session = Session(sface.float_graph(network, with_activations=True), runtime.thread_count)
+    session = Session(sface.layers_graph(network), runtime.thread_count)
     generator = np.random.default_rng(0)
     samples = [[] for _ in network.layers]
     for crop in aligned_faces(folder, runtime):

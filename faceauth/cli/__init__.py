@@ -1,5 +1,7 @@
 """The `faceauth` command. It calls `FaceAuth` and holds no rules of its own."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -26,6 +28,9 @@ for name, commands in {
 
 def main() -> None:
     """Any fault exits with 2, so that a script never takes a crash for a yes or a no."""
+    # Most of a command's time is imports, which make many objects and no garbage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="faceauth", standalone_mode=False))
     except FaceAuthError as error:

@@ -15,8 +15,8 @@ from faceauth.inference.session import Session
 
 # The networks are small: more threads than this only add hand-over time.
 MOST_THREADS = 4
-# Rounding alone keeps the probe above 0.99. Saturated products take it far lower.
-LEAST_AGREEMENT = 0.98
+# With the float graph, on the probe, where rounding alone gives 0.99.
+LEAST_AGREEMENT = 0.975
 
 _log = logging.getLogger("faceauth")
 
@@ -62,23 +62,42 @@ def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Session
         return Session(graph, runtime.thread_count)
 
     def float_answer() -> bytes:
-        return _probe(Session(build("float"), runtime.thread_count)).tobytes()
+        from faceauth.inference.graphs import sface, sface_weights
+
+        network = sface_weights.read_network(path)
+        # The dense layer stays in NumPy: a session would hold four more copies of its 25 MB.
+        features = Session(sface.layers_graph(network), 1).run(_probe_pixels())[0][0]
+        weight = network.dense_weight.reshape(len(network.dense_bias), -1)
+        return bytes(np.einsum("ij,j->i", weight, features) + network.dense_bias)
 
     if variant:
         return load(variant), variant
     expected = np.frombuffer(cached(runtime.cache_dir, EMBEDDER, "probe", float_answer), np.float32)
     # Checked at every start, since a cache folder can be copied to another machine.
-    for candidate in ("int8", "uint8"):
+    for candidate in ("uint8",) if _saturates(runtime) else ("int8", "uint8"):
         session = load(candidate)
-        if _probe(session) @ expected >= LEAST_AGREEMENT:
+        answer = session.run(_probe_pixels())[0][0]
+        if (
+            answer @ expected
+            >= LEAST_AGREEMENT * np.linalg.norm(answer) * np.linalg.norm(expected)
+            > 0
+        ):
             return session, candidate
-        _log.info("this CPU computes the %s graph wrongly; trying the next variant", candidate)
+        _log.warning("this CPU computes the %s graph wrongly; trying the next variant", candidate)
     return load("float"), "float"
 
 
-def _probe(session: Session) -> np.ndarray:
-    embedding: np.ndarray = session.run(_probe_pixels())[0][0]
-    return np.asarray(embedding / np.linalg.norm(embedding))
+def _saturates(runtime: Runtime) -> bool:
+    """x86 without VNNI clips sums of large products. That is too subtle for the probe to show."""
+
+    def build() -> bytes:
+        from faceauth.inference.graphs.sface import saturation_graph
+
+        return saturation_graph()
+
+    session = Session(cached(runtime.cache_dir, EMBEDDER, "saturation", build), 1)
+    answers = session.run(np.full((1, 8, 8, 64), 255, np.uint8))
+    return not all(np.allclose(answer, 1, atol=0.01) for answer in answers)
 
 
 @cache

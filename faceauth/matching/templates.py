@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from faceauth.matching.calibration import SAME_PERSON_SLACK
 from faceauth.matching.protocol import Vector
 
 
@@ -16,6 +17,7 @@ class Fusion:
     template: Vector = field(repr=False)
     joined: list[bool]
     scores: list[float | None]
+    one_person: bool
 
 
 def unit(vector: Vector) -> Vector:
@@ -33,7 +35,7 @@ def fuse(vectors: Sequence[Vector], threshold: float) -> Fusion:
     """
     stack = np.stack(vectors)
     if len(stack) == 1:
-        return Fusion(stack[0], [True], [None])
+        return Fusion(stack[0], [True], [None], True)
     pairs = stack @ stack.T
     np.fill_diagonal(pairs, -1)
     seed = int(pairs.max(axis=1).argmax())
@@ -47,14 +49,17 @@ def fuse(vectors: Sequence[Vector], threshold: float) -> Fusion:
         joined[best] = True
     if joined.sum() == 1:
         joined[:] = False
-    return Fusion(stack[joined].sum(axis=0), joined.tolist(), scores.tolist())
+    one_person = bool(joined.any() and scores.min() >= threshold - SAME_PERSON_SLACK)
+    return Fusion(stack[joined].sum(axis=0), joined.tolist(), scores.tolist(), one_person)
 
 
 def extend(template: Vector, vectors: Sequence[Vector], threshold: float) -> Fusion:
     """Each is scored against the template as it was, so that a chain cannot drift to another face."""
     scores = [score(template, vector) for vector in vectors]
     joined = [each >= threshold for each in scores]
-    return Fusion(template + np.stack(vectors)[joined].sum(axis=0), joined, list(scores))
+    return Fusion(
+        template + np.stack(vectors)[joined].sum(axis=0), joined, list(scores), all(joined)
+    )
 
 
 def to_bytes(template: Vector) -> bytes:

@@ -31,9 +31,6 @@ if TYPE_CHECKING:
     from faceauth.vault.people import Entry
     from faceauth.vault.transaction import Transaction
 
-# Finer than this, the trusted time would add a write to every transaction.
-_TRUSTED_TIME_STEP = timedelta(seconds=1)
-
 
 class Context:
     def __init__(self, settings: Settings, clock: Clock | None, keys: KeyProvider | None) -> None:
@@ -58,8 +55,7 @@ class Context:
     @contextmanager
     def _transaction(self, *, durable: bool = True) -> Iterator[Transaction]:
         with self._store.transaction(durable=durable) as txn:
-            gap = txn.now - txn.state.trusted_time
-            if _TRUSTED_TIME_STEP <= gap <= self._plausible_gap:
+            if durable and timedelta(0) < txn.now - txn.state.trusted_time <= self._plausible_gap:
                 txn.state.trusted_time = txn.now
             yield txn
         self._gallery.follow(txn.state.revision)

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from faceauth.errors import ConsentError, EnrollmentError, InputError
-from faceauth.matching.calibration import SAME_PERSON_SLACK
 from faceauth.names import subject_name
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
@@ -165,8 +164,7 @@ class Enrolling(Purging):
 
         fusion = templates.fuse(list(photos.vectors.values()), self.threshold)
         self._report(photos, fusion)
-        lowest = min((score for score in fusion.scores if score is not None), default=1)
-        if lowest < self.threshold - SAME_PERSON_SLACK or not any(fusion.joined):
+        if not fusion.one_person:
             raise _mismatch("the photos do not all show the same person", photos)
         return fusion
 
@@ -179,7 +177,7 @@ class Enrolling(Purging):
         stored = templates.from_bytes(slots.read(txn, entry.lookup, old.slot, old.model))
         fusion = templates.extend(stored, list(photos.vectors.values()), self.threshold)
         self._report(photos, fusion)
-        if not all(fusion.joined):
+        if not fusion.one_person:
             raise _mismatch(
                 "a photo does not match the enrolled person (replace starts afresh)", photos
             )

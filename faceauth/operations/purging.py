@@ -16,8 +16,6 @@ from faceauth.vault.transaction import Transaction
 SWEEP_INTERVAL = timedelta(hours=1)
 # Each batch is one transaction, so doors are never kept waiting for long.
 PEOPLE_PER_BATCH, ENTRIES_PER_BATCH = 100, 5000
-# Months and years differ in length, so the index is asked for a few days too many.
-_CALENDAR_SLACK = timedelta(days=4)
 
 _log = logging.getLogger("faceauth")
 
@@ -134,8 +132,7 @@ class Purging(Context):
         return names
 
     def _candidates(self, txn: Transaction) -> list[bytes]:
-        idle = self._rules.idle_period
-        since = txn.now - timedelta(days=idle.rough_days) + _CALENDAR_SLACK if idle else None
+        since = txn.now - self._rules.surely_fresh if self._rules.idle_period else None
         return scans.maybe_expired(txn.database, txn.now, since)
 
     def _due(self, txn: Transaction, lookups: list[bytes]) -> Iterator[Entry]:

@@ -17,6 +17,9 @@ def expires_at(person: Person, rules: Rules) -> datetime | None:
 
 
 def is_expired(person: Person, rules: Rules, now: datetime) -> bool:
+    stopped = person.ends_at or person.unnecessary_at or person.closed_at
+    if not stopped and now - person.last_use < rules.surely_fresh:
+        return False  # The usual case, spared the cost of calendar arithmetic in local time.
     expiry = expires_at(person, rules)
     return expiry is not None and now >= expiry
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import get_args
 
 from faceauth.errors import PolicyError
@@ -12,6 +13,7 @@ from faceauth.settings import FILE_NAME, Settings
 from faceauth.vocabulary import ConsentMethod, Scope, as_word
 
 DEFAULT_AUDIT_RETENTION = Period(2, "year")
+CALENDAR_SLACK = timedelta(days=4)
 
 _EXAMPLES = {
     "retention": 'how long an unused template is kept, such as "1 year"',
@@ -51,6 +53,9 @@ class Rules:
         }
         self.idle_periods = self._idle_periods()
         self.idle_period = min(self.idle_periods, key=_days, default=None)
+        idle_days = self.idle_period.rough_days if self.idle_period else timedelta.max.days
+        # No idle period ends sooner than this after the last use, whatever the calendar does.
+        self.surely_fresh = timedelta(days=idle_days) - CALENDAR_SLACK
         self.audit_period = self._audit_period()
         self.limits = self._limits(conforming=False)
         self.limits_with_liveness = self._limits(conforming=settings.conforming_pad)

@@ -24,6 +24,14 @@ Row = tuple[Any, ...]
 BUSY_SECONDS = 15
 PAGE_ROWS = 500
 
+_PRAGMAS = (
+    "secure_delete=ON",
+    "synchronous=FULL",
+    "fullfsync=ON",
+    "temp_store=MEMORY",
+    # A short log is soon overwritten in place, and syncing that is quicker than syncing growth.
+    "wal_autocheckpoint=200",
+)
 _DIALECT = sqlite.dialect(paramstyle="named")
 
 
@@ -148,12 +156,7 @@ class Database:
                 isolation_level=None,
                 check_same_thread=False,
             )
-            for pragma in (
-                "secure_delete=ON",
-                "synchronous=FULL",
-                "fullfsync=ON",
-                "temp_store=MEMORY",
-            ):
+            for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
         except sqlite3.Error as error:
             raise self._translated(error) from error

@@ -1,8 +1,8 @@
 """A store's own keys. They are independent, and rotation only rewraps them."""
 
-import hmac
-
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 
 from faceauth.errors import IntegrityError, MasterKeyError
 from faceauth.vault.cipher import KEY_BYTES, KEY_ID_BYTES, Cipher, MasterKeys, new_key
@@ -29,9 +29,12 @@ class Keyring:
                 raise IntegrityError(
                     "the store's own keys are damaged; restore a backup"
                 ) from error
-        self._lookup, self._chain, self._state, audit, badge, signing, documents = (
+        lookup, chain, state, audit, badge, signing, documents = (
             self._material[start : start + KEY_BYTES]
             for start in range(0, len(self._material), KEY_BYTES)
+        )
+        self._lookup, self._chain, self._state = (
+            HMAC(key, SHA256()) for key in (lookup, chain, state)
         )
         self.audit, self.badge, self.documents = Cipher(audit), Cipher(badge), Cipher(documents)
         self.signer = Ed25519PrivateKey.from_private_bytes(signing)
@@ -57,10 +60,17 @@ class Keyring:
 
     def lookup(self, name: str) -> bytes:
         """Ignores case, so that `Alice` beside `alice` is noticed instead of enrolled twice."""
-        return hmac.digest(self._lookup, name.casefold().encode(), "sha256")[:LOOKUP_BYTES]
+        return _mac(self._lookup, name.casefold().encode())[:LOOKUP_BYTES]
 
     def chain_mac(self, message: bytes) -> bytes:
-        return hmac.digest(self._chain, message, "sha256")
+        return _mac(self._chain, message)
 
     def state_mac(self, message: bytes) -> bytes:
-        return hmac.digest(self._state, message, "sha256")
+        return _mac(self._state, message)
+
+
+def _mac(keyed: HMAC, message: bytes) -> bytes:
+    """Copying a keyed state is several times quicker than setting up a new one."""
+    state = keyed.copy()
+    state.update(message)
+    return state.finalize()

@@ -4,7 +4,6 @@ import io
 import os
 import stat
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypeAlias
 
 import cv2
@@ -88,12 +87,12 @@ def _read(image: object) -> bytes:
         kinds = "a path, bytes, a PIL image or a uint8 array"
         raise ImageError(f"expected {kinds}, got {type(image).__name__}")
     try:
-        path = Path(image)
-        status = path.stat()
+        status = os.stat(image)  # noqa: PTH116 - a `Path` costs more to build than the call.
         if not stat.S_ISREG(status.st_mode):
             raise ImageError("not a file")
         _check_length(status.st_size)
-        return path.read_bytes()
+        with io.FileIO(image) as file:
+            return file.readall()
     except OSError as error:
         raise ImageError(f"cannot be read ({error.strerror})") from error
 

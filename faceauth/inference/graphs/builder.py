@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 MICROSOFT = "com.microsoft"
 INPUT = "pixels"
@@ -18,14 +18,18 @@ class GraphBuilder:
     """Collects nodes that turn a `uint8` NHWC input into float outputs."""
 
     def __init__(self) -> None:
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
+        opsets = [helper.make_opsetid("", 13), helper.make_opsetid(MICROSOFT, 1)]
+        self._model = ModelProto(ir_version=8, opset_import=opsets)
+        self._graph = (
+            self._model.graph
+        )  # Filled in place: `make_model` would copy every weight twice.
+        self._graph.name = "faceauth"
 
     def add(self, op: str, *operands: Operand, domain: str = "", **attributes: Any) -> str:
         """Append a node and return its output's name. Arrays become constants."""
         inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
-        output = f"{op}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, inputs, [output], domain=domain, **attributes))
+        output = f"{op}_{len(self._graph.node)}"
+        self._graph.node.append(helper.make_node(op, inputs, [output], domain=domain, **attributes))
         return output
 
     def float_planes(self) -> str:
@@ -34,19 +38,15 @@ class GraphBuilder:
         return self.add("Cast", planes, to=TensorProto.FLOAT)
 
     def serialise(self, input_shape: Shape, outputs: Sequence[str]) -> bytes:
-        graph = helper.make_graph(
-            self.nodes,
-            "faceauth",
-            [helper.make_tensor_value_info(INPUT, TensorProto.UINT8, input_shape)],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            self.constants,
+        self._graph.input.append(
+            helper.make_tensor_value_info(INPUT, TensorProto.UINT8, input_shape)
         )
-        opsets = [helper.make_opsetid("", 13), helper.make_opsetid(MICROSOFT, 1)]
-        return bytes(
-            helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
+        self._graph.output.extend(
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs
         )
+        return bytes(self._model.SerializeToString())
 
     def _constant(self, value: NDArray[Any] | np.generic) -> str:
-        name = f"constant_{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        name = f"constant_{len(self._graph.initializer)}"
+        self._graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
         return name

@@ -17,22 +17,23 @@ from faceauth.inference.graphs.sface_weights import Floats, Network
 INPUT_SHAPE = ("batch", 112, 112, 4)
 RANGES_FILE = Path(__file__).with_name("sface_ranges.npy")
 
+_KERNEL_WIDTH = 128
 _ONE = np.float32(1)
 _MIDDLE = np.uint8(128)
 
 
-def float_graph(network: Network, *, with_activations: bool = False) -> bytes:
-    """`with_activations` also outputs each PReLU's input, for measuring ranges."""
+def float_graph(network: Network) -> bytes:
     graph = GraphBuilder()
-    x = graph.add("Sub", graph.float_planes(), np.float32(127.5))
-    activations = []
-    for layer in network.layers:
-        weight = _with_alpha(layer.weight)
-        activations.append(graph.add("Conv", x, weight, layer.bias, **layer.geometry))
-        x = graph.add("PRelu", activations[-1], layer.slope[:, None, None])
+    features, *_ = _float_layers(graph, network)
     weight = network.dense_weight.reshape(len(network.dense_bias), -1)
-    embedding = graph.add("Gemm", graph.add("Flatten", x), weight, network.dense_bias, transB=1)
-    return graph.serialise(INPUT_SHAPE, [embedding, *(activations if with_activations else [])])
+    embedding = graph.add("Gemm", features, weight, network.dense_bias, transB=1)
+    return graph.serialise(INPUT_SHAPE, [embedding])
+
+
+def layers_graph(network: Network) -> bytes:
+    """The float graph up to the dense layer. Outputs that layer's input, then each PReLU's."""
+    graph = GraphBuilder()
+    return graph.serialise(INPUT_SHAPE, _float_layers(graph, network))
 
 
 def integer_graph(network: Network, *, signed: bool) -> bytes:
@@ -40,7 +41,7 @@ def integer_graph(network: Network, *, signed: bool) -> bytes:
     graph = GraphBuilder()
     widths = np.cumsum([len(layer.bias) for layer in network.layers])
     ranges = np.split(np.load(RANGES_FILE).astype(np.float32), widths[:-1])
-    x = INPUT
+    x, side = INPUT, INPUT_SHAPE[1]
     scale: Floats = np.ones(3, np.float32)
     for layer, reach in zip(network.layers, ranges, strict=True):
         # A slope above 1 needs Min, which is Max on the negated channel.
@@ -51,18 +52,51 @@ def integer_graph(network: Network, *, signed: bool) -> bytes:
         if x == INPUT:
             bias = bias + weight.sum(axis=(1, 2, 3)) / 2  # The zero point is 128, not 127.5.
         y = _convolve(graph, x, weight, bias, signed, **layer.geometry)
-        slopes = layer.slope[:, None, None, None]
-        sloped = _convolve(graph, y, slopes, np.zeros_like(bias), signed, group=len(bias))
-        x, scale = graph.add("Max", y, sloped), next_scale
+        side //= layer.stride
+        x, scale = _prelu(graph, y, layer.slope, side, signed), next_scale
 
-    dense = (network.dense_weight * scale[None, :, None]).transpose(0, 2, 1)
-    values, steps, zero = _quantise(dense.reshape(len(dense), -1), signed)
+    # Row by row, since float copies of this layer would double the process's peak memory.
+    rows = [_quantise((row.T * scale).reshape(1, -1), signed) for row in network.dense_weight]
+    values, steps, zero = (np.concatenate(part) for part in zip(*rows, strict=True))
     embedding = graph.add(
         "MatMulIntegerToFloat",
         *(graph.add("Flatten", x), values.T, _ONE, steps, _MIDDLE, zero, network.dense_bias),
         domain=MICROSOFT,
     )
     return graph.serialise(INPUT_SHAPE, [embedding])
+
+
+def saturation_graph() -> bytes:
+    """Products as large as they get, through both integer kernels. Exact hardware outputs only 1s."""
+    graph, ones = GraphBuilder(), np.ones((64, 64, 1, 1), np.float32)
+    y = _convolve(graph, INPUT, ones / 127 / 64, np.zeros(64), signed=True)
+    convolved = graph.add("DequantizeLinear", y, _ONE, _MIDDLE)
+    values, steps, zero = _quantise(ones[:, :, 0, 0] / 127 / 64, signed=True)
+    operands = (graph.add("Flatten", INPUT, axis=3), values, _ONE, steps, _MIDDLE, zero)
+    multiplied = graph.add("MatMulIntegerToFloat", *operands, domain=MICROSOFT)
+    return graph.serialise((1, 8, 8, 64), [convolved, multiplied])
+
+
+def _prelu(graph: GraphBuilder, y: str, slope: Floats, side: int, signed: bool) -> str:
+    # The kernel idles on narrow layers, so there several pixels pose as one wide pixel.
+    pixels = max(1, _KERNEL_WIDTH // len(slope))
+    slopes = np.tile(slope, pixels)[:, None, None, None]
+    if pixels > 1:
+        y = graph.add("Reshape", y, np.array([0, -1, 1, len(slopes)]))
+    x = graph.add(
+        "Max", y, _convolve(graph, y, slopes, np.zeros(len(slopes)), signed, group=len(slopes))
+    )
+    return graph.add("Reshape", x, np.array([0, side, side, len(slope)])) if pixels > 1 else x
+
+
+def _float_layers(graph: GraphBuilder, network: Network) -> list[str]:
+    x = graph.add("Sub", graph.float_planes(), np.float32(127.5))
+    activations = []
+    for layer in network.layers:
+        weight = _with_alpha(layer.weight)
+        activations.append(graph.add("Conv", x, weight, layer.bias, **layer.geometry))
+        x = graph.add("PRelu", activations[-1], layer.slope[:, None, None])
+    return [graph.add("Flatten", x), *activations]
 
 
 def _with_alpha(weight: Floats) -> Floats:
