@@ -125,9 +125,7 @@ def main() -> None:
     parser.add_argument("--lfw", type=Path, help="a folder for each person")
     parser.add_argument("--pairs", type=Path, help="LFW's pairs.txt")
     parser.add_argument("--nuaa", type=Path, help="NUAA's ClientRaw folder")
-    parser.add_argument(
-        "--tuning", action="store_true", help="the tuning people, not the held-out ones"
-    )
+    parser.add_argument("--people", choices=["held-out", "tuning", "all"], default="held-out")
     arguments = parser.parse_args()
     engine = Engine(Runtime(assets.model_dir(), assets.CACHE / "graphs"))
     for label, folder in (("LFW", arguments.lfw), ("NUAA", arguments.nuaa)):
@@ -135,9 +133,9 @@ def main() -> None:
             people = {
                 name: photos
                 for name, photos in photos_by_person(folder).items()
-                if is_tuning(name) == arguments.tuning
+                if arguments.people in ("all", "tuning" if is_tuning(name) else "held-out")
             }
-            print(f"{label}, {len(people)} {'tuning' if arguments.tuning else 'held-out'} people")
+            print(f"{label}, {len(people)} people ({arguments.people})")
             vectors = gated(engine, people)
             verification(vectors, 3)
             verification(vectors, 1)

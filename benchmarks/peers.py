@@ -18,7 +18,7 @@ DETECTION_SIDE = 640
 
 def opencv(model_dir: Path, scratch: Path):
     detector = cv2.FaceDetectorYN.create(str(model_dir / DETECTOR.name), "", (320, 320), 0.6)
-    recogniser = cv2.FaceRecognizerSF.create(str(_plain_sface(model_dir, scratch)), "")
+    recogniser = cv2.FaceRecognizerSF.create(str(plain_sface(model_dir, scratch)), "")
 
     def embed(path: Path):
         image = cv2.imread(str(path))
@@ -37,7 +37,7 @@ def insightface(model_dir: Path, scratch: Path, scrfd: Path):
 
     pack = scratch / "models" / "pack"
     pack.mkdir(parents=True)
-    shutil.copy(_plain_sface(model_dir, scratch), pack)
+    shutil.copy(plain_sface(model_dir, scratch), pack)
     shutil.copy(scrfd, pack)
     with contextlib.redirect_stdout(io.StringIO()):
         app = FaceAnalysis("pack", root=str(scratch), providers=["CPUExecutionProvider"])
@@ -45,7 +45,7 @@ def insightface(model_dir: Path, scratch: Path, scrfd: Path):
     return lambda path: app.get(cv2.imread(str(path)), max_num=1)[0].embedding
 
 
-def _plain_sface(model_dir: Path, scratch: Path) -> Path:
+def plain_sface(model_dir: Path, scratch: Path) -> Path:
     """Neither peer loads the published file, so its weights are expanded to float."""
     model = onnx.load(model_dir / EMBEDDER.name)
     tensors = float_tensors(model.graph)

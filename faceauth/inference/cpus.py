@@ -12,6 +12,12 @@ def usable_cpus(root: Path = Path("/")) -> int:
     return max(1, min([visible or 1, *(math.floor(quota) for quota in _quotas(root))]))
 
 
+def bound_blas_threads() -> None:
+    """NumPy and OpenCV each start a thread for every core of the host as they load, quota or not."""
+    if usable_cpus() < (os.cpu_count() or 1):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(usable_cpus()))
+
+
 def _quotas(root: Path) -> Iterator[float]:
     """Every limit from this process's control group up, in cgroup v2 and v1."""
     mount = root / "sys/fs/cgroup"

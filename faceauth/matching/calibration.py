@@ -8,9 +8,9 @@ from faceauth.inference.catalogue import EMBEDDER
 FINGERPRINT = f"sface-{EMBEDDER.sha256[:8]}-1"
 
 # Set for the hardest group measured, not for LFW: see docs/accuracy.md.
-DEFAULT_THRESHOLD = 0.55
+DEFAULT_THRESHOLD = 0.57
 # Two photos this far under the threshold are taken for different people, not for a poor photo.
-SAME_PERSON_SLACK = 0.12
+SAME_PERSON_SLACK = 0.14
 RISE_PER_TENFOLD_GALLERY = 0.03
 RUNNER_UP_MARGIN = 0.05
 

@@ -1,5 +1,7 @@
 """Cuts a face out in the position that the embedder was trained on."""
 
+import cmath
+
 from faceauth.vision.decode import Pixels
 from faceauth.vision.geometry import Face, similarity, warp
 
@@ -12,6 +14,11 @@ REFERENCE = (
     41.5493 + 92.3655j,
     70.7299 + 92.2041j,
 )
+
+
+def roll(face: Face) -> float:
+    """The tilt of the points in radians, clockwise."""
+    return -cmath.phase(similarity(face.points, REFERENCE)[0])
 
 
 def align(pixels: Pixels, face: Face) -> Pixels:

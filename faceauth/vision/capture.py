@@ -1,6 +1,6 @@
 """From an image to the one face that it presents, or to the reason why it presents none."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from faceauth.results import Reason, Unusable
 from faceauth.vision.align import align
@@ -42,8 +42,6 @@ def cut_out(detector: Detector, picture: Picture, face: Face, *, precise: bool) 
     finer = picture.enlarged(FULL_DETAIL_SIZE / face.size)
     if finer is not picture:
         face = face.moved(picture.reduction / finer.reduction)
-    if not precise:
-        # What does not look like a face up close must not pass the quality gate.
-        face = detector.refine(finer.pixels, face) or replace(face, confidence=0)
+    face = detector.refine(finer.pixels, face, precise=precise)
     aligned = align(finer.pixels, face)
     return Capture(finer, face, aligned, measure(finer, face, aligned))

@@ -1,11 +1,14 @@
 """Finds faces with YuNet: a quick coarse look, larger ones as needed, then a close one."""
 
+import cmath
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from faceauth.inference.session import Session
+from faceauth.vision.align import roll
 from faceauth.vision.decode import Picture, Pixels
 from faceauth.vision.geometry import Face, warp
 
@@ -19,6 +22,9 @@ CLOSE_SIDE = 96
 CLOSE_FACE_SIZE = 64
 # A face seen at fewer pixels than this has points too rough to align on.
 PRECISE_SIZE = 36
+# YuNet's points show only about a third of a head's tilt, so a crop is turned by a multiple of it.
+UPRIGHT_ROLL, ROLL_GAIN, MOST_TURN = math.radians(3), 3, math.radians(35)
+MOST_CLOSE_LOOKS = 3
 
 _STRIDES = (8, 16, 32)
 _CELLS_AVERAGED = 4
@@ -47,15 +53,25 @@ class Detector:
                 break
         return faces, picture, False
 
-    def refine(self, pixels: Pixels, face: Face) -> Face | None:
-        """Detect again on an upright crop of fixed size, so points do not depend on framing."""
-        eyes = face.points[1] - face.points[0]
-        upright = eyes.conjugate() / abs(eyes) if eyes else 1
-        scale = upright * CLOSE_FACE_SIZE / face.size
-        shift = CLOSE_SIDE * (0.5 + 0.5j) - face.centre * scale
-        found = self._detect(warp(pixels, scale, shift, CLOSE_SIDE))
-        moved = (each.moved(1 / scale, -shift / scale) for each in found)
-        return next(filter(face.overlaps, moved), None)
+    def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:
+        """Detect again on upright crops, until the points can be aligned on."""
+        turned = 0.0
+        for _ in range(MOST_CLOSE_LOOKS):
+            seen = roll(face) - turned
+            if abs(seen) > UPRIGHT_ROLL:
+                turned += max(-MOST_TURN, min(MOST_TURN, ROLL_GAIN * seen))
+            elif precise:
+                break
+            scale = cmath.rect(CLOSE_FACE_SIZE / face.size, -turned)
+            shift = CLOSE_SIDE * (0.5 + 0.5j) - face.centre * scale
+            found = self._detect(warp(pixels, scale, shift, CLOSE_SIDE))
+            closer = next(
+                filter(face.overlaps, (f.moved(1 / scale, -shift / scale) for f in found)), None
+            )
+            if closer is None:  # What is no face up close must not pass the quality gate.
+                return replace(face, confidence=0)
+            face, precise = closer, True
+        return face
 
     def _look(self, pixels: Pixels, scale: float, border: int) -> list[Face]:
         width, height = (max(1, round(length * scale)) for length in pixels.shape[1::-1])

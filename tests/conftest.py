@@ -1,0 +1,62 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from faceauth import FaceAuth
+from tests import assets
+from tests.helpers import DECLARED, Clock, enrol
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def environment(tmp_path, monkeypatch):
+    """No test touches the user's own home, keys or settings."""
+    for name in [name for name in os.environ if name.startswith("FACEAUTH_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("FACEAUTH_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("FACEAUTH_KEY_DIR", str(tmp_path / "keys"))
+    monkeypatch.setenv("FACEAUTH_MODEL_DIR", str(assets.model_dir()))
+    monkeypatch.setenv("FACEAUTH_CACHE_DIR", str(assets.CACHE / "graphs"))
+    monkeypatch.setenv("FACEAUTH_TIMEZONE", "UTC")
+
+
+@pytest.fixture
+def clock():
+    return Clock("2027-01-10 09:00")
+
+
+@pytest.fixture
+def closing():
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def make(clock, closing):
+    """Creates the default home. Any policy but the baseline gets all that it could ask for."""
+
+    def create(policy="baseline", **settings):
+        declared = {} if policy in ("baseline", "us-il-bipa") else DECLARED
+        values = (
+            {"controller": "Acme GmbH", "contact": "privacy@acme.example"} | declared | settings
+        )
+        return closing(FaceAuth.create(clock=clock, policy=policy, **values))
+
+    return create
+
+
+@pytest.fixture
+def reopen(clock, closing):
+    return lambda *home, **settings: closing(FaceAuth(*home, clock=clock, **settings))
+
+
+@pytest.fixture
+def auth(make):
+    """A home in which alice is enrolled."""
+    auth = make()
+    enrol(auth, "alice")
+    return auth

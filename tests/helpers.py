@@ -1,0 +1,104 @@
+import io
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from tests import assets
+
+# Stand-in IDs for people of the ORL set.
+ORL = {"alice": "s10", "bob": "s11", "carol": "s12", "dave": "s22", "erin": "s27"}
+DECLARED = {
+    "alternative": "a key card",
+    "assessment": "DPIA-1",
+    "placement": "entrance",
+    "retention": "1 year",
+}
+
+
+class Clock:
+    def __init__(self, text):
+        self.set(text)
+
+    def __call__(self):
+        return self.now
+
+    def set(self, text):
+        self.now = datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+    def advance(self, **span):
+        self.now += timedelta(**span)
+
+
+def photos(name):
+    return assets.orl_people()[ORL[name]]
+
+
+def probe(name):
+    """A photo that `enrol` does not use."""
+    return photos(name)[5]
+
+
+def enrol(auth, name, face=None, scopes=("verify", "identify")):
+    auth.grant_consent(name, "signed", scopes)
+    return auth.enroll(name, photos(face or name)[:3])
+
+
+def live_until(auth, clock, text):
+    """Moves the clock as a store in use would see it move, with no implausible jump."""
+    end = Clock(text).now
+    while clock.now < end:
+        clock.now = min(end, clock.now + timedelta(days=60))
+        auth.verify("passer-by", b"")
+
+
+def scene(*placed, size=(640, 480)):
+    """A grey frame with photos pasted in. Each is (path, height in pixels, left, top)."""
+    frame = np.full((size[1], size[0], 3), 70, np.uint8)
+    for path, height, left, top in placed:
+        image = cv2.imread(str(path))
+        width = round(image.shape[1] * height / image.shape[0])
+        method = cv2.INTER_AREA if height < len(image) else cv2.INTER_CUBIC
+        frame[top : top + height, left : left + width] = cv2.resize(
+            image, (width, height), interpolation=method
+        )
+    return frame
+
+
+def encoded(image: Image.Image, kind, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def sql(auth, statement, *values):
+    """Edits the database behind the product's back."""
+    with closing(sqlite3.connect(auth.settings.home / "faceauth.db")) as connection, connection:
+        return connection.execute(statement, values).fetchall()
+
+
+def all_bytes(folder):
+    """Read by another process: closing a database's file here would drop this one's locks on it."""
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+
+
+def copy_folder(source, target):
+    subprocess.run(["cp", "-a", source, target], check=True)
+
+
+def python(code, *arguments, **options):
+    """Runs in another process, on the test's default home, and returns what it printed."""
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        **options,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
