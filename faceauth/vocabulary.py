@@ -1,6 +1,7 @@
 """The fixed words of settings, policies and consent."""
 
 import re
+import unicodedata
 from enum import StrEnum
 from typing import Self
 
@@ -9,7 +10,9 @@ from faceauth.errors import InputError
 
 def as_word(text: str) -> str:
     """ "Access Control" and "access-control" are both `access_control`."""
-    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
+    return re.sub(
+        r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip().rstrip(".").casefold()
+    )
 
 
 class Word(StrEnum):

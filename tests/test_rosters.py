@@ -51,6 +51,7 @@ def content(rows):
         CLEAN.replace(",", ";"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
+        f"```\n{CLEAN}```".replace("signed", "ｓｉｇｎｅｄ."),
         CLEAN.replace(",", " , "),
         "Staff list, January\n,,,\n\n" + CLEAN.replace("\n", "\n,,,,,\n"),
         CLEAN.replace(
@@ -188,6 +189,7 @@ def test_sync_erases_leavers_and_takes_end_dates(auth, roster):
         ("id\n", "3 of 3"),
         ("id\nbob\n", "2 of 3"),
         ("id\nALICE\nbob\ncarol\n", "letter case"),
+        ("id\nalice\n0bob\ncarol\n", "leading zeros"),
         ("id,ends\nalice,soon\nbob,\ncarol,\n", "line 2"),
     ],
 )

@@ -91,11 +91,12 @@ class Bulk(Consenting, Enrolling, Lifecycle):
             for row, problem in zip(rows, problems, strict=True)
             if problem
         ]
-        folded = {name.casefold() for name in leavers}
+        # Spreadsheets drop leading zeros, and that must not turn someone into a leaver.
+        folded = {name.casefold().lstrip("0") for name in leavers}
         bad_rows += [
-            f"{listed[name].place}: {name!r} is on record in another letter case"
+            f"{listed[name].place}: {name!r} is on record with other leading zeros or letter case"
             for name in missing
-            if name.casefold() in folded
+            if name.casefold().lstrip("0") in folded
         ]
         blocked = _why_blocked(bad_rows, len(leavers), len(everyone), most_leavers)
         report = SyncReport(dry_run, tuple(leavers), end_dates, missing, blocked)

@@ -52,7 +52,7 @@ def read_roster(
         header = next(islice(reader, header_row, None))
         rows = []
         for cells in reader:
-            if any(cell.strip() for cell in cells) and cells != header:
+            if any(map(_plain, cells)) and cells != header:
                 rows.append(_row(f"line {reader.line_num}", cells, columns, path.parent, order))
             if len(rows) > MOST_ROWS:
                 raise InputError(f"{path} has more than {MOST_ROWS:,} rows; split it")
