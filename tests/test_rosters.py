@@ -66,7 +66,7 @@ def content(rows):
         .replace("2027-06-30", "2027-06-30 00:00:00"),
         CLEAN.replace("carol/0", "carol\\0").replace(",,\n", ",N/A,9999-12-31\n"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_rosters_as_people_save_them(roster, text):
     assert content(roster(text)) == content(roster())
