@@ -42,13 +42,13 @@ def run_steps(program: list[str], scratch: Path, environment: dict[str, str]) ->
 
 def model_dir() -> Path:
     from faceauth import ModelError
-    from faceauth.inference.catalogue import MODELS
+    from faceauth.inference.catalogue import MATCHING
     from faceauth.inference.download import ensure_model
     from faceauth.settings import load_settings
 
     folder = load_settings().model_dir
     try:
-        for model in MODELS:
+        for model in MATCHING:
             ensure_model(model, folder)
     except ModelError:
         print("The models' publishers cannot be reached, so this demo uses test copies with the")

@@ -1,34 +1,45 @@
 from . import hazmat as hazmat
 from .auth import FaceAuth as FaceAuth
-from .errors import ConsentError as ConsentError
-from .errors import EnrollmentError as EnrollmentError
-from .errors import FaceAuthError as FaceAuthError
-from .errors import ImageError as ImageError
-from .errors import InputError as InputError
-from .errors import IntegrityError as IntegrityError
-from .errors import MasterKeyError as MasterKeyError
-from .errors import ModelError as ModelError
-from .errors import PolicyError as PolicyError
-from .errors import RefusedError as RefusedError
-from .errors import RestoredStoreError as RestoredStoreError
-from .errors import SettingsError as SettingsError
-from .errors import SetupError as SetupError
-from .errors import StoreError as StoreError
-from .errors import UnavailableError as UnavailableError
-from .errors import UnknownSubjectError as UnknownSubjectError
+from .errors import (
+    CameraError as CameraError,
+    ConsentError as ConsentError,
+    EnrollmentError as EnrollmentError,
+    FaceAuthError as FaceAuthError,
+    ImageError as ImageError,
+    InputError as InputError,
+    IntegrityError as IntegrityError,
+    MasterKeyError as MasterKeyError,
+    ModelError as ModelError,
+    PolicyError as PolicyError,
+    RefusedError as RefusedError,
+    RestoredStoreError as RestoredStoreError,
+    SettingsError as SettingsError,
+    SetupError as SetupError,
+    StoreError as StoreError,
+    UnavailableError as UnavailableError,
+    UnknownSubjectError as UnknownSubjectError,
+)
 from .operations.enrolling import Badge as Badge
 from .pages import export_page as export_page
-from .results import Enrollment as Enrollment
-from .results import Flaw as Flaw
-from .results import PhotoReport as PhotoReport
-from .results import Reason as Reason
-from .results import Result as Result
+from .results import (
+    Challenge as Challenge,
+    Enrollment as Enrollment,
+    Flaw as Flaw,
+    Liveness as Liveness,
+    PhotoReport as PhotoReport,
+    Prompt as Prompt,
+    Reason as Reason,
+    Result as Result,
+)
 from .rosters.folders import read_folders as read_folders
 from .rosters.sheets import read_roster as read_roster
-from .shortcuts import enroll as enroll
-from .shortcuts import grant_consent as grant_consent
-from .shortcuts import identify as identify
-from .shortcuts import verify as verify
+from .shortcuts import (
+    enroll as enroll,
+    grant_consent as grant_consent,
+    identify as identify,
+    verify as verify,
+)
 from .vault.providers import KeyProvider as KeyProvider
 from .vault.signing import check_signature as check_signature
-from .vocabulary import Scope as Scope
+from .vision.sources import Camera as Camera
+from .vocabulary import Scope as Scope, Step as Step

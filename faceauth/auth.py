@@ -8,7 +8,7 @@ from faceauth.home import create_home, own_files, restore_home
 from faceauth.operations.bulk import Bulk
 from faceauth.operations.compliance import Compliance
 from faceauth.operations.context import checked, rules_for
-from faceauth.operations.decisions import Decisions
+from faceauth.operations.deciding import Deciding
 from faceauth.operations.keys import KeyAdmin
 from faceauth.phrases import Phrases
 from faceauth.privacy.notice import Notice
@@ -21,7 +21,7 @@ from faceauth.vault.store import Clock, create_store
 Home = str | os.PathLike[str] | None
 
 
-class FaceAuth(Decisions, Bulk, Compliance):
+class FaceAuth(Deciding, Bulk, Compliance):
     """An open home. Safe to share between threads; several processes may open one home.
 
     `clock` returns an aware datetime. `keys` supplies master keys. Any other keyword is a setting,

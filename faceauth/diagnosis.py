@@ -7,7 +7,7 @@ from pathlib import Path
 
 from faceauth.auth import FaceAuth
 from faceauth.errors import FaceAuthError, ModelError, SetupError
-from faceauth.inference.catalogue import MODELS
+from faceauth.inference.catalogue import LIVENESS, MATCHING
 from faceauth.inference.download import state_of
 from faceauth.settings import Settings, load_settings
 from faceauth.vocabulary import Concern
@@ -21,7 +21,11 @@ class Check:
 
 
 def diagnose(home: Path | None) -> list[Check]:
-    checks = [_check("models", partial(_models, load_settings(home)))]
+    settings = load_settings(home)
+    checks = [
+        _check("models", partial(_models, settings)),
+        _check("liveness", partial(_liveness, settings)),
+    ]
     try:
         auth = FaceAuth(home)
     except FaceAuthError as error:
@@ -51,7 +55,7 @@ def _models(settings: Settings) -> str:
     from faceauth.inference.session import RUNTIME_VERSION
     from faceauth.matching.engine import runtime_of
 
-    for model in MODELS:
+    for model in MATCHING:
         if (state := state_of(model, settings.model_dir)) != "ready":
             raise ModelError(
                 f"{settings.model_dir / model.name} is {state}; run `faceauth models pull`"
@@ -61,6 +65,14 @@ def _models(settings: Settings) -> str:
     return (
         f"{variant} graph on ONNX Runtime {RUNTIME_VERSION}, CPU, threads: {runtime.thread_count}"
     )
+
+
+def _liveness(settings: Settings) -> str:
+    states = {model.name: state_of(model, settings.model_dir) for model in LIVENESS}
+    summary = ", ".join(f"{name} is {state}" for name, state in states.items() if state != "ready")
+    if "damaged" in states.values():
+        raise ModelError(f"{summary}; delete what is damaged and run `faceauth models pull`")
+    return f"{summary}: downloaded when first needed" if summary else "the models are ready"
 
 
 def _keys(auth: FaceAuth) -> str:

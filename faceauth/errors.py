@@ -10,6 +10,7 @@ FaceAuthError
 │   └── PolicyError
 └── SetupError            the deployment needs an admin
     ├── SettingsError
+    ├── CameraError
     ├── ModelError
     ├── MasterKeyError
     └── StoreError
@@ -72,6 +73,10 @@ class SetupError(FaceAuthError):
 
 class SettingsError(SetupError):
     """A setting is unknown or has a bad value."""
+
+
+class CameraError(SetupError):
+    """A camera gives no picture."""
 
 
 class ModelError(SetupError):

@@ -1,7 +1,10 @@
 """What decisions and enrolments return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
+
+from faceauth.vocabulary import Step
 
 
 class Reason(StrEnum):
@@ -11,6 +14,9 @@ class Reason(StrEnum):
     NO_FACE = "no_face"
     MULTIPLE_FACES = "multiple_faces"
     LOW_QUALITY = "low_quality"
+    SPOOF = "spoof"
+    CANNOT_TELL = "cannot_tell"
+    INVALID_CHALLENGE = "invalid_challenge"
     NO_CONSENT = "no_consent"
     NOT_ENROLLED = "not_enrolled"
     OUTDATED_TEMPLATE = "outdated_template"
@@ -44,6 +50,24 @@ class Unusable:
 
 
 @dataclass(frozen=True, slots=True)
+class Liveness:
+    """`checks` names those that ran: `challenge`, `passive`. `passive_score` is in log-odds.
+
+    `failure` is `wrong_step`, `steps_missing`, `broken_track`, `person_changed`, `passive` or
+    `cannot_tell`.
+    """
+
+    passed: bool
+    checks: tuple[str, ...]
+    failure: str | None = None
+    passive_score: float | None = None
+    steps_done: int | None = None
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """A decision. It is true only when `accepted`.
 
@@ -57,12 +81,39 @@ class Result:
     subject_id: str | None = None
     score: float | None = None
     threshold: float | None = None
-    liveness: None = None
+    liveness: Liveness | None = None
     flaw: Flaw | None = None
     retry_after: float | None = None
 
     def __bool__(self) -> bool:
         return self.accepted
+
+
+@dataclass(frozen=True, slots=True)
+class Challenge:
+    """`prompts` words the `steps`. Answer it with the challenge itself or with its `id`.
+
+    For someone who cannot be verified now it is a decoy that looks the same, and `refusal` says why.
+    """
+
+    id: str = field(repr=False)
+    steps: tuple[Step, ...]
+    prompts: tuple[str, ...]
+    expires_at: datetime
+    refusal: Result | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """What to show the person now. `steps` is empty until a challenge begins."""
+
+    text: str
+    key: str
+    steps: tuple[Step, ...] = ()
+    done: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.done + 1}/{len(self.steps)} {self.text}" if self.steps else self.text
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,8 @@ class Settings(BaseSettings):
 
     threads: int | None = Field(None, ge=1, le=256)
     threshold: float | None = Field(None, ge=0.4, lt=1)
+    passive_liveness: bool = True
+    mirrored: bool | None = None
 
     policy: Annotated[tuple[Text, ...], NoDecode] = Field(("baseline",), min_length=1)
     controller: Text | None = None

@@ -75,6 +75,19 @@ class RequestKind(Word):
     ERASURE = "erasure"
 
 
+class Step(Word):
+    """What a challenge asks for. Left and right are the person's own."""
+
+    BLINK = "blink"
+    TURN_LEFT = "turn_left"
+    TURN_RIGHT = "turn_right"
+    SMILE = "smile"
+    OPEN_MOUTH = "open_mouth"
+
+
+TURNS = (Step.TURN_LEFT, Step.TURN_RIGHT)
+
+
 class Concern(Word):
     """Why an enrolment needs an admin's attention."""
 

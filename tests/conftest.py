@@ -1,10 +1,12 @@
 import os
+import random
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 from faceauth import FaceAuth
+from faceauth.liveness import sequences
 from tests import assets
 from tests.helpers import DECLARED, Clock, enrol
 
@@ -22,6 +24,7 @@ def environment(tmp_path, monkeypatch):
     monkeypatch.setenv("FACEAUTH_MODEL_DIR", str(assets.model_dir()))
     monkeypatch.setenv("FACEAUTH_CACHE_DIR", str(assets.CACHE / "graphs"))
     monkeypatch.setenv("FACEAUTH_TIMEZONE", "UTC")
+    monkeypatch.setattr(sequences, "_CHANCE", random.Random(0))
 
 
 @pytest.fixture

@@ -76,6 +76,14 @@ def encoded(image: Image.Image, kind, **options):
     return buffer.getvalue()
 
 
+def write_video(path, frames):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 30, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
+    return path
+
+
 def sql(auth, statement, *values):
     """Edits the database behind the product's back."""
     with closing(sqlite3.connect(auth.settings.home / "faceauth.db")) as connection, connection:

@@ -11,7 +11,8 @@ import pytest
 import zxingcpp
 
 from faceauth import cli
-from tests.helpers import photos, probe, sql
+from tests.helpers import photos, probe, sql, write_video
+from tests.puppet import puppet
 
 
 @dataclass
@@ -120,7 +121,7 @@ def test_every_command_runs_and_prints_json(ready, tmp_path):
         requests close {number} --outcome done | export alice -o alice.html | export alice | erase alice
         audit | audit show --person alice --last 2 | audit checkpoint head.json | audit verify --checkpoint head.json
         audit export log.csv | audit export log.jsonl --action erase | policy | policy list | policy report
-        models | models pull | doctor | keys | keys generate | keys rotate | keys destroy-old --yes
+        models | models pull --no-liveness | doctor | keys | keys generate | keys rotate | keys destroy-old --yes
         keys export saved.keys --passphrase-file secret | backup saved.zip
         keys import saved.keys --passphrase-file secret
         recover | restore saved.zip --home second"""
@@ -157,3 +158,17 @@ def test_list_says_when_it_is_cut_short(ready):
     ready("enroll bob bob.pgm --consent signed")
     done = ready("list --limit 1")
     assert ("alice" in done.out, "bob" in done.out, "--limit 0" in done.err) == (True, False, True)
+
+
+def test_a_recorded_answer_to_a_challenge(ready, monkeypatch, tmp_path):
+    monkeypatch.setenv("FACEAUTH_PASSIVE_LIVENESS", "false")
+    drawn = ready("challenge alice --json").json
+    write_video(tmp_path / "answer.mp4", puppet("alice").perform(drawn["steps"]))
+    assert (
+        "live by challenge" in ready(f"verify alice --video answer.mp4 --answer {drawn['id']}").out
+    )
+    assert (
+        "invalid_challenge"
+        in ready(f"verify alice --video answer.mp4 --answer {drawn['id']}", 1).out
+    )
+    assert "chosen frame" in ready("enroll alice --video answer.mp4 --replace").out

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 from faceauth import FaceAuth, Reason
-from faceauth.matching.engine import Engine
+from faceauth.examiner import Examiner
 from faceauth.privacy import throttle
 from tests.helpers import Clock, enrol, photos, probe, python, scene
 
@@ -127,15 +127,15 @@ def test_a_clock_set_back_does_not_lengthen_the_wait(auth, clock):
 
 
 def test_attempts_that_die_count_as_failures(auth, monkeypatch):
-    def die(*_):
+    def die(*_, **__):
         raise SystemExit
 
+    monkeypatch.setattr(throttle, "LEASE_SECONDS", 0.2)
     with monkeypatch.context() as patch:
-        patch.setattr(Engine, "describe", die)
+        patch.setattr(Examiner, "still", die)
         for _ in range(5):
             with pytest.raises(SystemExit):
                 auth.verify("alice", probe("bob"))
-    monkeypatch.setattr(throttle, "LEASE_SECONDS", 0.05)
     assert auth.verify("alice", probe("alice")).reason is Reason.THROTTLED
 
 

@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image
 
 from faceauth import ImageError, hazmat

@@ -7,8 +7,7 @@ from pathlib import Path
 from string import Template
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import faceauth
 from faceauth import ConsentError, FaceAuth, Flaw, InputError, PolicyError, Reason, check_signature

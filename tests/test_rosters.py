@@ -4,8 +4,7 @@ import shutil
 from datetime import date
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from faceauth import InputError, Reason, RefusedError, read_folders, read_roster
 from faceauth.dates import DateOrder, parse_when

@@ -1,17 +1,30 @@
 """compare, verify, identify."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from faceauth.cli.plumbing import Person, Run, command, group
-from faceauth.results import Result
+from faceauth.errors import InputError
+from faceauth.results import Prompt, Result
+from faceauth.safe_text import for_terminal
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from faceauth.vision.decode import ImageInput
 
 app = group("")
 
 Photo = Annotated[Path, typer.Argument(metavar="PHOTO")]
 Device = Annotated[str | None, typer.Option(help="The door, for the audit log and the lock.")]
+
+Video = Annotated[Path | None, typer.Option(help="A video file.")]
+CameraOption = Annotated[
+    str | None, typer.Option(help="A webcam's number, such as 0, or an rtsp:// address.")
+]
+Passive = Annotated[bool, typer.Option("--liveness", help="Add the passive check.")]
 
 
 @command(app)
@@ -30,15 +43,59 @@ def compare(run: Run, first: Photo, second: Photo) -> bool:
 
 
 @command(app)
-def verify(run: Run, subject_id: Person, photo: Photo, device: Device = None) -> bool:
-    """Is this photo of this person?"""
-    return show_result(run, run.auth.verify(subject_id, photo, device=device))
+def verify(
+    run: Run,
+    subject_id: Person,
+    photo: Annotated[Path | None, typer.Argument(metavar="PHOTO")] = None,
+    video: Video = None,
+    camera: CameraOption = None,
+    challenge: Annotated[bool, typer.Option(help="With --camera, prompt for random steps.")] = True,
+    answer: Annotated[
+        str | None, typer.Option(help="The ID of the challenge that --video answers.")
+    ] = None,
+    liveness: Passive = False,
+    device: Device = None,
+) -> bool:
+    """Is this photo, video or camera of this person?"""
+    if sum(each is not None for each in (photo, video, camera)) != 1 or (answer and not video):
+        raise InputError("give one of a PHOTO, --video or --camera; --answer goes with --video")
+    auth = run.auth
+    if camera is not None:
+        result = auth.authenticate(
+            subject_id, camera, prompt, challenge=challenge, liveness=liveness, device=device
+        )
+    else:
+        result = auth.verify(
+            subject_id, photo or _frames(video), liveness=liveness, challenge=answer, device=device
+        )
+    return show_result(run, result)
 
 
 @command(app)
-def identify(run: Run, photo: Photo, device: Device = None) -> bool:
+def challenge(run: Run, subject_id: Person, device: Device = None) -> bool:
+    """Draw the steps for a person to record. Answer with `verify --video FILE --answer ID`."""
+    drawn = run.auth.challenge(subject_id, device=device)
+    if drawn.refusal is not None:
+        return show_result(run, drawn.refusal)
+    run.show(drawn, *drawn.prompts, f"ID: {drawn.id}")
+    return True
+
+
+@command(app)
+def identify(run: Run, photo: Photo, liveness: Passive = False, device: Device = None) -> bool:
     """Who is this, among those who allow identification?"""
-    return show_result(run, run.auth.identify(photo, device=device))
+    return show_result(run, run.auth.identify(photo, liveness=liveness, device=device))
+
+
+def prompt(shown: Prompt) -> None:
+    typer.echo(for_terminal(str(shown)), err=True)
+
+
+def _frames(video: Path | None) -> "Iterator[ImageInput]":
+    """Read as video whatever the file's suffix."""
+    from faceauth.vision.sources import frames_of
+
+    return frames_of(video or ())
 
 
 def show_result(run: Run, result: Result) -> bool:
@@ -47,7 +104,8 @@ def show_result(run: Run, result: Result) -> bool:
         if result.score is None
         else f" (score {result.score:.3f}, threshold {result.threshold:.3f})"
     )
+    checks = f", live by {' and '.join(result.liveness.checks)}" if result.liveness else ""
     wait = f" Retry in {result.retry_after:.0f} s." if result.retry_after else ""
     refused = f"refused: {result.reason}{scores}. {result.hint}{wait}"
-    run.show(result, f"accepted: {result.subject_id}{scores}" if result else refused)
+    run.show(result, f"accepted: {result.subject_id}{scores}{checks}" if result else refused)
     return result.accepted

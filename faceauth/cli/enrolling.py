@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from faceauth.cli.consent import METHODS, Adult, Born, GivenAt, Guardian, Scopes
-from faceauth.cli.deciding import Device, Photo, show_result
+from faceauth.cli.deciding import CameraOption, Device, Photo, Video, prompt, show_result
 from faceauth.cli.plumbing import Person, Run, command, group, with_progress, words
 from faceauth.errors import InputError
 from faceauth.files import creating
@@ -45,31 +45,43 @@ def enroll(
     guardian: Guardian = None,
     adult: Adult = False,
     replace: Replace = False,
+    video: Video = None,
+    camera: CameraOption = None,
     folder: Annotated[Path | None, typer.Option(help="Enrol many: one subfolder a person.")] = None,
     roster: Annotated[Path | None, typer.Option(help="Enrol many from a CSV file.")] = None,
     encoding: Encoding = "utf-8",
     date_order: Order = None,
     report: Annotated[Path | None, typer.Option(help="Save the report on each row as CSV.")] = None,
 ) -> bool:
-    """Enrol a person from photos, or many from a folder or a roster."""
+    """Enrol a person from photos, a video or a camera, or many from a folder or a roster."""
     chosen = words(scopes or ["verify"])
     if roster or folder:
-        if subject_id or replace or born or guardian or adult:
+        if subject_id or video or camera or replace or born or guardian or adult:
             raise InputError(
-                "an ID, --replace, --born, --guardian and --adult are for one person, not for many"
+                "an ID, a video, --replace, --born, --guardian and --adult are for one person, not for many"
             )
         rows = read_roster(roster, encoding=encoding, date_order=date_order) if roster else []
         rows = _with_folders(rows, folder, listed=roster is not None) if folder else rows
         return _enroll_many(run, rows, method, chosen, given_at, report)
-    if subject_id is None or not photos:
-        raise InputError("give a person's ID and then their photos, or use --folder or --roster")
+    if subject_id is None or sum(map(bool, (photos, video, camera))) != 1:
+        raise InputError(
+            "give a person's ID and then their photos, --video or --camera; or use --folder or --roster"
+        )
     if method:
         run.auth.grant_consent(
             subject_id, method, chosen, given_at=given_at, born=born, guardian=guardian, adult=adult
         )
     elif scopes or given_at or born or guardian or adult:
         raise InputError("--scope, --date, --born, --guardian and --adult need --consent")
-    enrolment = run.auth.enroll(subject_id, _expanded(photos), replace=replace)
+    if camera:
+        from faceauth.vision.sources import Camera
+
+        with Camera(camera) as source:
+            enrolment = run.auth.enroll_video(subject_id, source, replace=replace, on_prompt=prompt)
+    elif video:
+        enrolment = run.auth.enroll_video(subject_id, video, replace=replace)
+    else:
+        enrolment = run.auth.enroll(subject_id, _expanded(photos or []), replace=replace)
     run.show(enrolment, *_described(enrolment))
     return True
 

@@ -21,7 +21,7 @@ from faceauth.cli.plumbing import (
 )
 from faceauth.errors import InputError
 from faceauth.files import creating
-from faceauth.vocabulary import Concern
+from faceauth.vocabulary import Concern, Step
 
 if TYPE_CHECKING:
     from faceauth.privacy.standing import PersonStatus
@@ -161,6 +161,19 @@ def unnecessary(
 def unlock(run: Run, subject_id: Person) -> None:
     """Clear a person's failed attempts."""
     _show_person(run, run.auth.unlock(subject_id))
+
+
+@command(app)
+def leave_out(
+    run: Run,
+    subject_id: Person,
+    steps: Annotated[
+        list[str] | None, typer.Argument(help=f"Of: {', '.join(Step)}. None restores all.")
+    ] = None,
+) -> None:
+    """Keep steps that a person cannot do out of their challenges."""
+    odds = run.auth.leave_out_steps(subject_id, words(steps or []))
+    run.show({"odds": odds}, f"A recording now fits at most 1 in {odds:.0f} of their challenges.")
 
 
 def _show_person(run: Run, person: "PersonStatus") -> None:

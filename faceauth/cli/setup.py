@@ -8,7 +8,7 @@ import typer
 from faceauth.cli.keys import PassphraseFile, passphrase
 from faceauth.cli.plumbing import Run, command, group, words
 from faceauth.errors import InputError
-from faceauth.inference.catalogue import MODELS
+from faceauth.inference.catalogue import LIVENESS, MATCHING
 from faceauth.inference.download import ensure_model, state_of
 
 app = group("")
@@ -129,7 +129,7 @@ def list_models(run: Run) -> None:
     folder = _model_dir(run)
     rows = [
         (model.role, model.licence, state_of(model, folder), folder / model.name)
-        for model in MODELS
+        for model in MATCHING + LIVENESS
     ]
     headings = ("role", "licence", "state", "file")
     run.table(
@@ -144,10 +144,11 @@ def list_models(run: Run) -> None:
 def pull(
     run: Run,
     folder: Annotated[Path | None, typer.Argument(help="Instead of the model folder.")] = None,
+    liveness: Annotated[bool, typer.Option(help="The models for video and liveness too.")] = True,
 ) -> None:
     """Download and check the models, for instance to carry to a door with no network."""
     target = folder or _model_dir(run)
-    paths = [ensure_model(model, target) for model in MODELS]
+    paths = [ensure_model(model, target) for model in MATCHING + LIVENESS * liveness]
     run.show(
         paths,
         *(f"{path}: checked" for path in paths),

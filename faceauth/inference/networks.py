@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from faceauth.inference.cache import cached
-from faceauth.inference.catalogue import DETECTOR, EMBEDDER
+from faceauth.inference.catalogue import DETECTOR, EMBEDDER, LANDMARKS, PASSIVE
 from faceauth.inference.cpus import usable_cpus
 from faceauth.inference.download import ensure_model
 from faceauth.inference.session import Session
@@ -85,6 +85,15 @@ def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Session
             return session, candidate
         _log.warning("this CPU computes the %s graph wrongly; trying the next variant", candidate)
     return load("float"), "float"
+
+
+def open_landmarks(runtime: Runtime) -> Path:
+    return ensure_model(LANDMARKS, runtime.model_dir)
+
+
+def open_passive(runtime: Runtime) -> list[Session]:
+    paths = [ensure_model(model, runtime.model_dir) for model in PASSIVE]
+    return [Session(path.read_bytes(), runtime.thread_count) for path in paths]
 
 
 def _saturates(runtime: Runtime) -> bool:

@@ -18,18 +18,20 @@ from faceauth.phrases import Phrases
 from faceauth.privacy import retention
 from faceauth.privacy.policy import load_policy
 from faceauth.privacy.rules import Rules
+from faceauth.results import Prompt
 from faceauth.vault import people
 from faceauth.vault.providers import KeyProvider, provider_for
 from faceauth.vault.records import Change, Event
 from faceauth.vault.store import Clock, Store
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator, Sequence
 
-    from faceauth.matching.engine import Engine
+    from faceauth.examiner import Examiner, Prompter
     from faceauth.settings import Settings
     from faceauth.vault.people import Entry
     from faceauth.vault.transaction import Transaction
+    from faceauth.vocabulary import Step
 
 
 class Context:
@@ -47,10 +49,23 @@ class Context:
         self._plausible_gap = retention.plausible_gap(self._rules)
 
     @cached_property
-    def _engine(self) -> Engine:
-        from faceauth.matching.engine import runtime_of, shared_engine  # Admin work loads no model.
+    def _examiner(self) -> Examiner:
+        from faceauth.examiner import shared_examiner  # Admin work loads no model.
+        from faceauth.matching.engine import runtime_of
 
-        return shared_engine(runtime_of(self.settings))
+        return shared_examiner(runtime_of(self.settings))
+
+    def _prompter(self, on_prompt: Callable[[Prompt], object] | None) -> Prompter:
+        """Passes on only the changes."""
+        last = None
+
+        def prompt(key: str, steps: Sequence[Step], done: int) -> None:
+            nonlocal last
+            if on_prompt and last != (key, done):
+                last = (key, done)
+                on_prompt(Prompt(self._phrases.say("prompts", key), key, tuple(steps), done))
+
+        return prompt
 
     @contextmanager
     def _transaction(self, *, durable: bool = True) -> Iterator[Transaction]:

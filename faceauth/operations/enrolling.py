@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from faceauth.operations.purging import Purging
 from faceauth.periods import Period
 from faceauth.privacy import consent, notice, retention
 from faceauth.privacy.standing import SOUND_PHOTO_COUNT
-from faceauth.results import Enrollment, PhotoReport, Reason, Unusable
+from faceauth.results import Enrollment, PhotoReport, Prompt, Reason, Unusable
 from faceauth.vault import badges, people, slots
 from faceauth.vault.cipher import new_key
 from faceauth.vault.records import Change, Event, Template
@@ -29,8 +29,10 @@ if TYPE_CHECKING:
     from faceauth.vault.people import Entry
     from faceauth.vault.transaction import Transaction
     from faceauth.vision.decode import ImageInput
+    from faceauth.vision.sources import Camera, Clip
 
 MOST_PHOTOS = 100
+CAMERA_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +57,29 @@ class Enrolling(Purging):
         self, subject_id: str, images: ImageInput | Iterable[ImageInput], *, replace: bool = False
     ) -> Enrollment:
         """Enrol from one photo or, better, three. Later photos must match, unless `replace`."""
+        return self._enroll(subject_id, lambda name: self._describe(name, images), replace=replace)
+
+    def enroll_video(
+        self,
+        subject_id: str,
+        source: Clip | Camera,
+        *,
+        replace: bool = False,
+        on_prompt: Callable[[Prompt], object] | None = None,
+    ) -> Enrollment:
+        """Enrol from the best frame of each pose in a video file, a list of frames or a `Camera`."""
+        return self._enroll(
+            subject_id, lambda name: self._describe_video(name, source, on_prompt), replace=replace
+        )
+
+    def _enroll(
+        self, subject_id: str, describe: Callable[[str], _Photos], *, replace: bool
+    ) -> Enrollment:
         from faceauth.matching import templates
 
         name = subject_name(subject_id)
         with self._auditing_refusal("enroll", self._store.keys.lookup(name)):
-            photos = self._describe(name, images)
+            photos = describe(name)
             with self._transaction() as txn:
                 entry = self._enrollable(txn, name)
                 old = None if replace else entry.person.template
@@ -138,14 +158,17 @@ class Enrolling(Purging):
         return entry
 
     def _describe(self, name: str, images: ImageInput | Iterable[ImageInput]) -> _Photos:
-        with self._transaction(durable=False) as txn:
-            self._enrollable(txn, name)  # Nothing is computed from a face without consent.
+        from faceauth.vision.sources import is_clip
+
+        if isinstance(images, str | os.PathLike) and is_clip(images):
+            return self._describe_video(name, images, None)
+        self._require_enrollable(name)
         photos = _Photos()
         for index, image in enumerate(_as_list(images)):
             label = (
                 os.fspath(image) if isinstance(image, str | os.PathLike) else f"photo {index + 1}"
             )
-            found = self._engine.describe(image)
+            found = self._examiner.engine.describe(image)
             if isinstance(found, Unusable):
                 hint = self._phrases.hint(found.flaw or found.reason)
                 photos.reports.append(PhotoReport(label, False, found.reason, hint))
@@ -158,6 +181,29 @@ class Enrolling(Purging):
             )
             raise EnrollmentError(f"no photo is usable ({causes})", photos.reports)
         return photos
+
+    def _describe_video(
+        self, name: str, source: Clip | Camera, on_prompt: Callable[[Prompt], object] | None
+    ) -> _Photos:
+        from faceauth.vision.sources import Camera, for_seconds, frames_of
+
+        self._require_enrollable(name)
+        if isinstance(source, Camera):
+            found = self._examiner.for_enrolment(
+                for_seconds(source, CAMERA_SECONDS), self._prompter(on_prompt)
+            )
+        else:
+            found = self._examiner.for_enrolment(frames_of(source), None)
+        if isinstance(found, Unusable):
+            hint = self._phrases.hint(found.flaw or found.reason)
+            raise EnrollmentError(f"the video is not usable ({found.reason}: {hint})")
+        reports = [PhotoReport(f"chosen frame {number + 1}", False) for number in range(len(found))]
+        return _Photos(reports, dict(enumerate(found)))
+
+    def _require_enrollable(self, name: str) -> None:
+        """Nothing is computed from a face without consent."""
+        with self._transaction(durable=False) as txn:
+            self._enrollable(txn, name)
 
     def _fuse(self, photos: _Photos) -> Fusion:
         from faceauth.matching import templates

@@ -5,6 +5,7 @@ from itertools import islice
 
 from faceauth.dates import When, end_of, start_of
 from faceauth.errors import InputError
+from faceauth.liveness.sequences import pool_for
 from faceauth.names import note, subject_name
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import PEOPLE_PER_BATCH, Purging
@@ -14,7 +15,7 @@ from faceauth.vault import people, scans
 from faceauth.vault.people import Entry
 from faceauth.vault.records import Attempts, Change, Event
 from faceauth.vault.transaction import Transaction
-from faceauth.vocabulary import Concern
+from faceauth.vocabulary import Concern, Step
 
 
 class Lifecycle(Purging):
@@ -63,6 +64,24 @@ class Lifecycle(Purging):
         """Record that a review found the template no longer needed. It then stops matching."""
         moment = self._store.clock() if when is None else start_of(when, self._rules.zone)
         return self._amend(subject_id, Change.FIND_UNNECESSARY, moment=moment)
+
+    def leave_out_steps(self, subject_id: str, steps: Iterable[str]) -> float:
+        """Keep steps that the person cannot do out of their challenges. An empty list restores all.
+
+        Returns the odds: a fixed recording then fits at most one of their challenges in so many.
+        """
+        chosen = sorted(
+            {Step.parse(step) for step in ([steps] if isinstance(steps, str) else steps)}
+        )
+        pool = pool_for(chosen, mirrored=self.settings.mirrored)
+        with self._transaction() as txn:
+            entry = self._require(txn, subject_name(subject_id))
+            entry.person.left_out = chosen or None
+            people.save(txn, entry)
+            txn.log(
+                "leave_out_steps", entry.lookup, count=len(chosen)
+            )  # Which ones hints at health.
+        return pool.odds
 
     def unlock(self, subject_id: str) -> PersonStatus:
         """Clear the person's failed attempts, at every device."""

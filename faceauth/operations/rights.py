@@ -75,6 +75,7 @@ class Rights(Lifecycle):
                 "processing": {key: told[key] for key in _TOLD},
                 "status": self._status(txn, entry),
                 "failed_attempts": entry.person.attempts.failures,
+                "steps_left_out": entry.person.left_out or [],
                 "template": self._template_facts(txn, entry, with_values=include_template),
                 "consent_records": records,
                 "notices": {version: documents.notice_text(txn, version) for version in versions},

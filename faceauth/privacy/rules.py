@@ -57,10 +57,10 @@ class Rules:
         # No idle period ends sooner than this after the last use, whatever the calendar does.
         self.surely_fresh = timedelta(days=idle_days) - CALENDAR_SLACK
         self.audit_period = self._audit_period()
-        self.limits = self._limits(conforming=False)
-        self.limits_with_liveness = self._limits(conforming=settings.conforming_pad)
         self.least_threshold = self._least_threshold()
-        self.liveness = next((rule for rule in rules.safeguard if rule.liveness), None)
+        self.liveness = {rule.liveness: rule for rule in rules.safeguard if rule.liveness}
+        # Eased only where every attempt is checked.
+        self.limits = self._limits(conforming=settings.conforming_pad and bool(self.liveness))
         self.transmission = next(
             (rule for rule in rules.safeguard if rule.consent_to_transmit and settings.transmits),
             None,

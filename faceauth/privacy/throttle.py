@@ -10,9 +10,9 @@ from faceauth.privacy.rules import Limits
 from faceauth.results import Reason
 from faceauth.vault.records import Attempts
 
-COUNTED = (Reason.NO_MATCH,)
+COUNTED = (Reason.NO_MATCH, Reason.SPOOF)
 # An attempt that has not reported back after this many seconds died, and counts as a failure.
-LEASE_SECONDS = 20
+LEASE_SECONDS, VIDEO_LEASE_SECONDS = 20, 180
 RECENT_ATTEMPTS = 10
 # `identify` allows each device this many misses at once, and then one for each interval.
 IDENTIFY_BURST, IDENTIFY_INTERVAL = 60, timedelta(seconds=1)
@@ -35,10 +35,19 @@ def has_room(attempts: Attempts, limits: Limits) -> bool:
 
 
 def count_abandoned(attempts: Attempts, now: datetime, system_time: float) -> None:
-    for token, (device, started) in list(attempts.pending.items()):
-        if abs(system_time - started) > LEASE_SECONDS:
+    for token, (device, started, lease) in list(attempts.pending.items()):
+        if abs(system_time - started) > lease:
             del attempts.pending[token]
             count_failure(attempts, device, now)
+    if attempts.challenge and now >= attempts.challenge.expires_at:
+        abandon_challenge(attempts, attempts.challenge.expires_at)
+
+
+def abandon_challenge(attempts: Attempts, at: datetime) -> None:
+    """A failure, or anyone could draw until a recording fits."""
+    if attempts.challenge:
+        count_failure(attempts, attempts.challenge.device, max(at, attempts.last_failure or at))
+        attempts.challenge = None
 
 
 def count_failure(attempts: Attempts, device: str, now: datetime) -> None:

@@ -14,8 +14,7 @@ from faceauth.files import private_folder
 from faceauth.vault.database import PAGE_ROWS, Database, Query
 from faceauth.vault.records import Event
 from faceauth.vault.schema import ensure_current, migrate
-from faceauth.vault.tables import ledger_events as events
-from faceauth.vault.tables import ledger_head as head
+from faceauth.vault.tables import ledger_events as events, ledger_head as head
 
 FILE_NAME = "ledger.db"
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from faceauth.vocabulary import ConsentMethod, RequestKind, Scope
+from faceauth.vocabulary import ConsentMethod, RequestKind, Scope, Step
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
@@ -44,13 +44,21 @@ class Template(Record):
     badge_expires_at: datetime | None = None
 
 
+class OpenChallenge(Record):
+    id: str
+    steps: list[Step]
+    expires_at: datetime
+    device: str
+
+
 class Attempts(Record):
-    """`pending` maps each attempt in flight to its device and its start by the system clock."""
+    """`pending` maps each attempt in flight to its device and its lease, by the system clock."""
 
     failures: int = 0
     last_failure: datetime | None = None
     by_device: dict[str, int] = Field(default_factory=dict)
-    pending: dict[str, tuple[str, float]] = Field(default_factory=dict)
+    pending: dict[str, tuple[str, float, float]] = Field(default_factory=dict)
+    challenge: OpenChallenge | None = None
     recent: str = ""
 
 
@@ -91,6 +99,7 @@ class Person(Record):
     grants: dict[Scope, Grant] = Field(default_factory=dict)
     template: Template | None = None
     attempts: Attempts = Field(default_factory=Attempts)
+    left_out: list[Step] | None = None
     suspended: bool = False
     held: bool = False
     ends_at: datetime | None = None
@@ -127,7 +136,7 @@ class Person(Record):
         self.withdrawn_at = event.at
         if not self.grants:
             self.closed, self.closed_at = event.change, event.at
-            self.ends_at = self.unnecessary_at = None
+            self.ends_at = self.unnecessary_at = self.left_out = self.attempts.challenge = None
 
 
 class Request(Record):

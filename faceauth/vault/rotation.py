@@ -7,8 +7,7 @@ from typing import Any
 from sqlalchemy import Select, bindparam, select
 
 from faceauth.errors import IntegrityError, MasterKeyError
-from faceauth.vault import people as rows
-from faceauth.vault import scans, slots
+from faceauth.vault import people as rows, scans, slots
 from faceauth.vault.cipher import key_id, new_key
 from faceauth.vault.database import PAGE_ROWS, Query, Row, update_by
 from faceauth.vault.providers import FileKeys

@@ -7,8 +7,7 @@ from datetime import datetime
 from sqlalchemy import bindparam, select
 
 from faceauth.errors import IntegrityError
-from faceauth.vault import people as rows
-from faceauth.vault import slots
+from faceauth.vault import people as rows, slots
 from faceauth.vault.database import PAGE_ROWS, Database, Query
 from faceauth.vault.keyring import Keyring
 from faceauth.vault.records import to_ticks

@@ -3,6 +3,7 @@
 Points are complex numbers, x + iy, so a rotation with a scale is one multiplication.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,6 +25,10 @@ class Face:
     aspect: float
     points: tuple[complex, ...]
     confidence: float
+
+    @property
+    def box(self) -> tuple[float, float]:
+        return self.size / math.sqrt(self.aspect), self.size * math.sqrt(self.aspect)
 
     def moved(self, scale: complex, shift: complex = 0) -> "Face":
         return Face(

@@ -1,6 +1,6 @@
 """The one decision path.
 
-    policy and consent, throttle, decode, detect, quality, embed, match, audit, result
+    policy and consent, throttle, decode, detect, quality, liveness, embed, match, audit, result
 
 The attempt is reserved in a first transaction. The template is read only in the second, which
 checks the person's standing again and writes the audit entry, so nothing races past an erasure.
@@ -13,23 +13,27 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from faceauth.errors import FaceAuthError, InputError, PolicyError
+from faceauth.errors import FaceAuthError, PolicyError
+from faceauth.liveness.sequences import pool_for
 from faceauth.matching.calibration import RUNNER_UP_MARGIN, gallery_threshold
-from faceauth.names import short_text, subject_name
+from faceauth.names import short_text
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
 from faceauth.privacy import standing, throttle
-from faceauth.results import Flaw, Reason, Result, Unusable
+from faceauth.results import Flaw, Liveness, Reason, Result
 from faceauth.vault import badges, people, scans, slots
-from faceauth.vocabulary import Scope
+from faceauth.vocabulary import Scope, Step
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from faceauth.examiner import Finding
     from faceauth.matching.protocol import Vector
     from faceauth.vault.people import Entry
     from faceauth.vault.transaction import Transaction
-    from faceauth.vision.decode import ImageInput
 
 DEFAULT_DEVICE = "default"
+MOST_WAIT_SECONDS = 25
 _POLL_SECONDS = 0.003
 
 
@@ -44,6 +48,14 @@ class Attempt:
     lookup: bytes | None = None
     name: str | None = None
     badge: bytes | None = None
+    video: bool = False
+    passive: bool = False
+    challenged: bool = False
+    challenge_id: str | None = None
+    steps: tuple[Step, ...] = ()
+    # Once someone has seen the steps, any end but a match is a failure, or drawing would be free.
+    steps_shown: bool = False
+    liveness: Liveness | None = None
     token: str | None = None
     probe: Vector | None = None
     reason: Reason | None = None
@@ -52,49 +64,25 @@ class Attempt:
     retry_after: float | None = None
 
 
-class Decisions(Purging):
-    def verify(self, subject_id: str, image: ImageInput, *, device: str | None = None) -> Result:
-        """Is this the person they claim to be? `device` names the door, for the audit and the lock."""
-        attempt = self._attempt("verify", Scope.VERIFY, device)
-        attempt.name = subject_name(subject_id)
-        attempt.lookup = self._store.keys.lookup(attempt.name)
-        return self._decide(attempt, image)
-
-    def verify_badge(self, badge: str, image: ImageInput, *, device: str | None = None) -> Result:
-        """Is this the person whose template the badge carries?"""
-        if not isinstance(badge, str):
-            raise InputError(f"a badge is the text of its QR code, not {type(badge).__name__}")
-        attempt = self._attempt("verify_badge", Scope.VERIFY, device)
-        if holder := badges.holder(self._store.keys, badge):
-            attempt.lookup, attempt.badge = holder
-        else:
-            attempt.reason = Reason.INVALID_BADGE
-        return self._decide(attempt, image)
-
-    def identify(self, image: ImageInput, *, device: str | None = None) -> Result:
-        """Who is this, among those who gave the `identify` scope? A stranger has no `subject_id`."""
-        return self._decide(self._attempt("identify", Scope.IDENTIFY, device), image)
-
+class DecisionPath(Purging):
     def _attempt(self, action: str, scope: Scope, device: str | None) -> Attempt:
-        name = DEFAULT_DEVICE if device is None else short_text(device, "the device's name")
-        return Attempt(action, scope, name, self.threshold)
+        door = DEFAULT_DEVICE if device is None else short_text(device, "the device's name")
+        return Attempt(action, scope, door, self.threshold)
 
-    def _decide(self, attempt: Attempt, image: ImageInput) -> Result:
+    def _decide(self, attempt: Attempt, examine: Callable[[], Finding]) -> Result:
         try:
-            self._rules.require_allowed(attempt.scope)
-            if rule := self._rules.liveness:
-                raise PolicyError(f"the policy requires a liveness check ({rule.cite})")
-            engine = self._engine  # Loaded first, since a download could outlast a reservation.
+            self._prepare(attempt)
+            give_up = time.monotonic() + MOST_WAIT_SECONDS
             while attempt.reason is None and not self._reserve(attempt):
                 time.sleep(_POLL_SECONDS)
+                if time.monotonic() > give_up:
+                    attempt.reason, attempt.retry_after = Reason.THROTTLED, MOST_WAIT_SECONDS
             if attempt.reason is None:
-                found = engine.describe(image)
-                if isinstance(found, Unusable):
-                    attempt.reason, attempt.flaw = found.reason, found.flaw
-                else:
-                    attempt.probe = found
-                    if attempt.scope is Scope.IDENTIFY:
-                        self._search(attempt, found)
+                found = examine()
+                attempt.probe, attempt.reason = found.probe, found.reason
+                attempt.flaw, attempt.liveness = found.flaw, found.liveness
+                if attempt.scope is Scope.IDENTIFY and found.probe is not None:
+                    self._search(attempt, found.probe)
             result = self._settle(attempt)
         except Exception as error:
             self._abandon(attempt, error)
@@ -102,37 +90,76 @@ class Decisions(Purging):
         self._tidy()
         return result
 
+    def _prepare(self, attempt: Attempt) -> None:
+        """Applies the policy, and loads the models first, since a download could outlast a lease."""
+        required = self._rules.liveness
+        self._rules.require_allowed(attempt.scope)
+        if "challenge" in required and not attempt.challenged:
+            raise PolicyError(
+                f"the policy requires a liveness challenge ({required['challenge'].cite})"
+            )
+        attempt.passive |= "passive" in required or (
+            attempt.challenged and self.settings.passive_liveness
+        )
+        self._examiner.load(video=attempt.video, with_passive=attempt.passive)
+
     def _reserve(self, attempt: Attempt) -> bool:
         """False while attempts in flight could use up the person's allowance."""
         token = secrets.token_hex(6)
-        with self._transaction(durable=False) as txn:
+        # A used challenge must stay used after a power cut.
+        with self._transaction(durable=attempt.challenged) as txn:
             if attempt.scope is Scope.IDENTIFY:
                 debts = txn.state.identify_debt
                 if wait := throttle.reserve_search(debts, self._debtor(attempt), txn.now):
                     attempt.reason, attempt.retry_after = Reason.THROTTLED, wait
                     return True
             else:
-                entry = self._admit(txn, attempt)
+                entry = self._admit(
+                    txn, attempt, redrawing=attempt.challenged and not attempt.challenge_id
+                )
                 if entry is None:
                     return True
                 attempts = entry.person.attempts
                 if not throttle.has_room(attempts, self._rules.limits):
+                    people.save(txn, entry)
                     return False
-                attempts.pending[token] = (attempt.device, time.time())
+                if attempt.challenged and not self._take_challenge(entry, attempt):
+                    attempt.reason = Reason.INVALID_CHALLENGE
+                    return True
+                lease = throttle.VIDEO_LEASE_SECONDS if attempt.video else throttle.LEASE_SECONDS
+                attempts.pending[token] = (attempt.device, time.time(), lease)
                 people.save(txn, entry)
         attempt.token = token
         return True
 
-    def _admit(self, txn: Transaction, attempt: Attempt) -> Entry | None:
+    def _take_challenge(self, entry: Entry, attempt: Attempt) -> bool:
+        """The steps come from the store or are drawn here, never from the caller."""
+        attempts = entry.person.attempts
+        if not attempt.challenge_id:
+            attempt.steps = self._draw(entry.person.left_out)
+        elif attempts.challenge and secrets.compare_digest(
+            attempts.challenge.id.encode(), attempt.challenge_id.encode()
+        ):
+            attempt.steps, attempt.steps_shown = tuple(attempts.challenge.steps), True
+            attempts.challenge = None
+        return bool(attempt.steps)
+
+    def _draw(self, left_out: list[Step] | None) -> tuple[Step, ...]:
+        return pool_for(left_out or (), mirrored=self.settings.mirrored).draw()
+
+    def _admit(
+        self, txn: Transaction, attempt: Attempt, *, redrawing: bool = False
+    ) -> Entry | None:
         """The person, if they may be matched now. Otherwise sets the reason."""
         entry = people.load(txn, attempt.lookup) if attempt.lookup else None
         if entry is None or attempt.name not in (None, entry.person.subject_id):
             attempt.reason = Reason.NOT_ENROLLED
             return None
         attempts, limits = entry.person.attempts, self._rules.limits
-        before = (len(attempts.pending), attempts.last_failure)
         attempts.pending.pop(attempt.token or "", None)
         throttle.count_abandoned(attempts, txn.now, time.time())
+        if redrawing:
+            throttle.abandon_challenge(attempts, txn.now)
         wait = throttle.seconds_to_wait(attempts, limits, txn.now)
         reason = standing.refusal(
             entry.person, attempt.scope, self._rules, latest_time(txn), self._model
@@ -146,8 +173,9 @@ class Decisions(Purging):
         if reason is None:
             return entry
         attempt.reason, attempt.flaw = reason, None
-        if before != (len(attempts.pending), attempts.last_failure):
-            people.save(txn, entry)
+        if attempt.steps_shown:
+            throttle.count_failure(attempts, attempt.device, txn.now)
+        people.save(txn, entry)
         return None
 
     def _has_credential(self, txn: Transaction, entry: Entry, attempt: Attempt) -> bool:
@@ -188,7 +216,17 @@ class Decisions(Purging):
             reason = attempt.reason or Reason.NO_MATCH
             if attempt.token and attempt.scope is Scope.IDENTIFY and reason not in throttle.COUNTED:
                 throttle.refund_search(txn.state.identify_debt, self._debtor(attempt))
-            txn.log(attempt.action, attempt.lookup, outcome=reason, device=attempt.device)
+            checks = attempt.liveness.checks if attempt.liveness is not None else None
+            txn.log(
+                attempt.action,
+                attempt.lookup,
+                outcome=reason,
+                device=attempt.device,
+                liveness=checks,
+            )
+        return self._result(attempt, reason, name)
+
+    def _result(self, attempt: Attempt, reason: Reason, name: str | None = None) -> Result:
         accepted = reason is Reason.MATCH
         return Result(
             accepted=accepted,
@@ -199,6 +237,7 @@ class Decisions(Purging):
             if reason in (Reason.MATCH, Reason.NO_MATCH, Reason.AMBIGUOUS)
             else None,
             threshold=attempt.threshold,
+            liveness=attempt.liveness,
             flaw=attempt.flaw,
             retry_after=attempt.retry_after,
         )
@@ -216,7 +255,7 @@ class Decisions(Purging):
         if attempt.reason is Reason.MATCH:
             throttle.count_success(person.attempts, attempt.device)
             person.last_use = txn.now
-        elif attempt.reason in throttle.COUNTED:
+        elif attempt.reason in throttle.COUNTED or attempt.steps_shown:
             throttle.count_failure(person.attempts, attempt.device, txn.now)
         people.save(txn, entry)
 
@@ -230,6 +269,8 @@ class Decisions(Purging):
                     attempt.token and attempt.lookup and (entry := people.load(txn, attempt.lookup))
                 ):
                     entry.person.attempts.pending.pop(attempt.token, None)
+                    if attempt.steps_shown:
+                        throttle.count_failure(entry.person.attempts, attempt.device, txn.now)
                     people.save(txn, entry)
                 cause = type(error).__name__
                 txn.log(

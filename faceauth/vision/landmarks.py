@@ -1,0 +1,99 @@
+"""MediaPipe's 468-point face mesh, run by OpenCV."""
+
+import cmath
+import math
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from faceauth.vision.decode import Pixels
+from faceauth.vision.geometry import Face, warp
+
+SIDE = 192
+# The model was trained on upright crops this many times the size of the face.
+CROP_SCALE = 1.5
+
+# Corner to corner, each pair with the image's left first.
+LEFT_EYE, RIGHT_EYE, MOUTH = (33, 133), (362, 263), (61, 291)
+CHEEKS, FOREHEAD_AND_CHIN = (234, 454), (10, 152)
+
+
+@dataclass(frozen=True, slots=True)
+class Mesh:
+    """`points` is (468, 3) in pixels: x, y and depth. `crop` is what the model saw.
+
+    Point `p` of the frame, as x + iy, lies at `p * scale + shift` in the crop.
+    """
+
+    points: NDArray[np.float32] = field(repr=False)
+    crop: Pixels = field(repr=False)
+    scale: complex
+    shift: complex
+
+    @property
+    def flat(self) -> NDArray[np.complex64]:
+        return np.ascontiguousarray(self.points[:, :2]).view(np.complex64)[:, 0]
+
+    @property
+    def roll(self) -> float:
+        return cmath.phase(self.flat[RIGHT_EYE[1]] - self.flat[LEFT_EYE[0]])
+
+    @property
+    def yaw(self) -> float:
+        """In degrees, positive when the nose points to the image's right."""
+        return self._tilt(*CHEEKS)
+
+    @property
+    def pitch(self) -> float:
+        """In degrees, positive when looking down."""
+        return self._tilt(*FOREHEAD_AND_CHIN)
+
+    def shifted(self, by: complex) -> "Mesh":
+        points = self.points + np.array([by.real, by.imag, 0], np.float32)
+        return Mesh(points, self.crop, self.scale, self.shift - by * self.scale)
+
+    def distance(self, first: int, second: int) -> float:
+        return math.dist(self.points[first].tolist(), self.points[second].tolist())
+
+    def _tilt(self, first: int, second: int) -> float:
+        depth = float(self.points[second, 2] - self.points[first, 2])
+        return math.degrees(math.asin(depth / (self.distance(first, second) + 1e-6)))
+
+
+class Landmarker:
+    def __init__(self, path: Path) -> None:
+        self._network = cv2.dnn.readNetFromTFLite(str(path))
+        self._outputs = self._network.getUnconnectedOutLayersNames()
+        self._lock = threading.Lock()  # An OpenCV network holds its input as state.
+
+    def fit(self, pixels: Pixels, face: Face, previous: Mesh | None = None) -> Mesh | None:
+        """The previous frame's mesh places the crop more steadily than a detection does."""
+        if previous is None:
+            previous = self._run(pixels, face.centre, max(face.box), 0)
+            if previous is None:
+                return None
+        roll = previous.roll
+        upright = previous.flat * cmath.rect(1, -roll)
+        low = complex(upright.real.min(), upright.imag.min())
+        span = complex(upright.real.max(), upright.imag.max()) - low
+        centre = (low + span / 2) * cmath.rect(1, roll)
+        return self._run(pixels, centre, max(span.real, span.imag), roll)
+
+    def _run(self, pixels: Pixels, centre: complex, size: float, roll: float) -> Mesh | None:
+        scale = cmath.rect(SIDE / (CROP_SCALE * size), -roll)
+        shift = SIDE * (0.5 + 0.5j) - centre * scale
+        crop = warp(pixels, scale, shift, SIDE)
+        planes = cv2.dnn.blobFromImage(crop, 1 / 255, swapRB=True)
+        with self._lock:
+            self._network.setInput(planes)
+            values, presence = self._network.forward(self._outputs)
+            local = np.array(values, np.float32).reshape(-1, 3)
+            if presence.item() < 0:
+                return None
+        flat = (local[:, 0] + 1j * local[:, 1] - shift) / scale
+        points = np.stack([flat.real, flat.imag, local[:, 2] / abs(scale)], axis=1)
+        return Mesh(points.astype(np.float32), crop, scale, shift)

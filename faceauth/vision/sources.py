@@ -1,0 +1,172 @@
+"""Frames from a video file, a list of images, a webcam or a network camera."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sized
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import cv2
+import numpy as np
+
+from faceauth.errors import CameraError, ImageError
+from faceauth.vision.decode import MOST_PIXELS, ImageInput, Pixels
+
+Clip: TypeAlias = str | os.PathLike[str] | Iterable[ImageInput]
+CameraInput: TypeAlias = "int | str | Camera | Iterable[ImageInput]"
+
+MOST_FRAMES = 3600
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".3gp", ".wmv")
+CAMERA_SCHEMES = ("rtsp", "rtsps", "http", "https")
+STALL_SECONDS, RETRY_SECONDS = 3, 0.5
+
+_TIME_LIMITS = [
+    cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+    STALL_SECONDS * 1000,
+    cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+    STALL_SECONDS * 1000,
+]
+
+
+class Camera:
+    """A live source: a webcam's number or device path, or an RTSP or HTTP address.
+
+    Iterating gives the newest frame each time, never a backlog. It reconnects by itself, and raises
+    `CameraError` after `patience` seconds without a frame. Close it, or use it in a `with`.
+    """
+
+    def __init__(self, source: int | str = 0, *, patience: float = 10) -> None:
+        self._source = int(source) if isinstance(source, str) and source.isdecimal() else source
+        self._patience, self._name = patience, _public_name(self._source)
+        self._arrived, self._closed = threading.Condition(), threading.Event()
+        self._frame: Pixels | None = None
+        self._reader = threading.Thread(target=self._read, name="faceauth-camera", daemon=True)
+        self._reader.start()
+
+    def __iter__(self) -> Iterator[Pixels]:
+        with self._arrived:
+            self._frame = None  # It may be from before a disconnection, and of someone else.
+        while True:
+            with self._arrived:
+                self._arrived.wait_for(
+                    lambda: self._frame is not None or self._closed.is_set(), self._patience
+                )
+                frame, self._frame = self._frame, None
+            if self._closed.is_set():
+                return
+            if frame is None:
+                raise CameraError(
+                    f"no picture from camera {self._name} for {self._patience:g} s; check its "
+                    "address and password, and that no other program is using it"
+                )
+            yield frame
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._arrived:
+            self._frame = None
+            self._arrived.notify_all()
+        self._reader.join(2 * STALL_SECONDS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Camera({self._name!r})"
+
+    def _read(self) -> None:
+        while not self._closed.is_set():
+            capture = _open_camera(self._source)
+            try:
+                while not self._closed.is_set() and (frame := capture.read()[1]) is not None:
+                    with self._arrived:
+                        self._frame = np.asarray(frame)
+                        self._arrived.notify_all()
+            finally:
+                capture.release()
+            self._closed.wait(RETRY_SECONDS)
+
+
+def is_clip(image: object) -> bool:
+    if isinstance(image, str | os.PathLike):
+        return os.fspath(image).lower().endswith(VIDEO_SUFFIXES)
+    return isinstance(image, Iterable) and not isinstance(
+        image, bytes | bytearray | memoryview | np.ndarray
+    )
+
+
+def frames_of(clip: Clip) -> Iterator[ImageInput]:
+    """A recording is read to its end, so one that is too long is an error, not cut short."""
+    frames = _video_frames(Path(clip)) if isinstance(clip, str | os.PathLike) else clip
+    if not isinstance(frames, Iterable) or isinstance(frames, bytes | bytearray | memoryview):
+        raise ImageError(f"expected a video file or a list of frames, got {type(clip).__name__}")
+    _check_count(len(frames) if isinstance(frames, Sized) else 0)
+    count = 0
+    for count, frame in enumerate(frames, 1):
+        _check_count(count)
+        yield frame
+    if not count:
+        raise ImageError("there are no frames")
+
+
+def for_seconds(frames: Iterable[ImageInput], seconds: float) -> Iterator[ImageInput]:
+    """The time runs from the first frame, so a slow connection costs the person none of it."""
+    deadline = None
+    for frame in frames:
+        deadline = deadline or time.monotonic() + seconds
+        if time.monotonic() > deadline:
+            return
+        yield frame
+
+
+def _video_frames(path: Path) -> Iterator[Pixels]:
+    if not os.path.isfile(path):  # noqa: PTH113 - `Path.is_file` raises on a name that is too long.
+        raise ImageError(f"{str(path)[:200]}: cannot be read (no such file)")
+    # An absolute path, which FFmpeg cannot take for an address or a protocol.
+    capture = cv2.VideoCapture(os.fsdecode(path.absolute()), cv2.CAP_FFMPEG)
+    try:
+        _check_count(capture.get(cv2.CAP_PROP_FRAME_COUNT))
+        if (
+            capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+            > MOST_PIXELS
+        ):
+            raise ImageError(
+                f"{path}: its frames are larger than {MOST_PIXELS // 10**6} megapixels"
+            )
+        frame = capture.read()[1]
+        if frame is None:
+            raise ImageError(f"{path}: not a video, or damaged")
+        while frame is not None:
+            yield np.asarray(frame)
+            frame = capture.read()[1]
+    finally:
+        capture.release()
+
+
+def _check_count(frames: float) -> None:
+    if frames > MOST_FRAMES:
+        raise ImageError(f"the clip is longer than the limit of {MOST_FRAMES} frames; trim it")
+
+
+def _open_camera(source: int | str) -> cv2.VideoCapture:
+    if isinstance(source, str) and "://" in source:
+        # One decoding thread: each more holds a frame back.
+        return cv2.VideoCapture(source, cv2.CAP_FFMPEG, [*_TIME_LIMITS, cv2.CAP_PROP_N_THREADS, 1])
+    return cv2.VideoCapture(source)
+
+
+def _public_name(source: object) -> str:
+    """Cameras put passwords before the host, in the path and in the query, so only the host shows."""
+    if isinstance(source, int) or (isinstance(source, str) and source.startswith("/dev/")):
+        return str(source)
+    scheme, _, rest = source.partition("://") if isinstance(source, str) else ("", "", "")
+    if scheme.lower() not in CAMERA_SCHEMES:
+        raise CameraError("a camera is a number, a /dev/ path, or an rtsp:// or http:// address")
+    authority, *after = re.split(r"[/?#]", rest, maxsplit=1)
+    # An @ further on may mean that the password itself holds a slash.
+    return f"{scheme}://{'...' if '@' in ''.join(after) else authority.rpartition('@')[2]}"
