@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench accuracy check-install
+.PHONY: demo test test-postgres lint bench bench-scale bench-gpu accuracy check-install
 
 demo: .venv/installed
 	@$(BIN)/python -m examples.demo
@@ -9,17 +9,25 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -q
 
+test-postgres: .venv/installed
+	$(BIN)/pytest -q --postgres
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# insightface brings a second OpenCV build that would overwrite ours, so it comes without it.
 bench: .venv/installed
-	$(BIN)/pip install -q scipy scikit-image
-	$(BIN)/pip install -q --no-deps insightface
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-scale: .venv/installed
+	$(BIN)/pip install -q faiss-cpu
+	$(BIN)/python -m benchmarks.scale $(ARGS)
+
+# Run it with the Python of an environment that has the gpu extra: see docs/gpu.md.
+bench-gpu:
+	$(PYTHON) -m benchmarks.gpu $(ARGS)
 
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
@@ -31,4 +39,6 @@ check-install: .venv/installed
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "faceauth needs Python 3.11+")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e '.[dev]'
+	@# Without its dependencies: it brings a second OpenCV build that would overwrite ours.
+	$(BIN)/pip install -q --no-deps 'insightface>=2.1'
 	touch $@

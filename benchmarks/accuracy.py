@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.datasets import is_tuning, photos_by_person
 from faceauth.inference.networks import Runtime
-from faceauth.matching import templates
-from faceauth.matching.calibration import DEFAULT_THRESHOLD, RUNNER_UP_MARGIN, gallery_threshold
+from faceauth.matching import packs, templates
+from faceauth.matching.calibration import RUNNER_UP_MARGIN, gallery_threshold
 from faceauth.matching.engine import Engine
 from faceauth.results import Unusable
 from faceauth.vision.capture import cut_out
@@ -18,6 +18,7 @@ from faceauth.vision.decode import decode
 from tests import assets
 
 DRAWS = 5
+DEFAULT_THRESHOLD = packs.DEFAULT.thresholds.standard
 
 
 def gated(engine: Engine, people: dict[str, list[Path]]) -> dict[str, np.ndarray]:

@@ -20,6 +20,8 @@ from faceauth.inference.session import Session
 from faceauth.liveness import passive, sequences
 from faceauth.liveness.gestures import Gestures
 from faceauth.liveness.response import Response
+from faceauth.matching import packs
+from faceauth.matching.engine import Engine
 from faceauth.vision.decode import decode
 from faceauth.vision.sources import frames_of
 from faceauth.vision.track import Sighting, Tracker
@@ -65,14 +67,14 @@ def real_gestures(examiner: Examiner, folder: Path, every: int) -> None:
     print(f"Real gestures, every {every} frame(s): {seen.total()}/{labelled.total()} ({each})")
 
 
-def still_attacks(examiner: Examiner, lfw: Path, count: int) -> None:
+def still_attacks(examiner: Examiner, lfw: Path, count: int, seed: int) -> None:
     """Without the passive check, and against whichever challenge would suit each attack best."""
     people = [
         photos
         for name, photos in photos_by_person(lfw).items()
         if len(photos) > 1 and not is_tuning(name)
     ]
-    generator, passes, gestures = random.Random(1), 0, defaultdict(Counter)
+    generator, passes, gestures = random.Random(seed), 0, defaultdict(Counter)
     patterns = set(sequences.pool_for((), mirrored=None).patterns)
     for kind in islice(cycle(attacks.KINDS), count):
         photos = [cv2.imread(str(path)) for path in generator.sample(generator.choice(people), 2)]
@@ -219,9 +221,13 @@ def main() -> None:
     parser.add_argument("--lfw", type=Path, help="photos for simulated attacks")
     parser.add_argument("--attacks", type=int, default=1000)
     parser.add_argument("--passive", type=Path, nargs=3, metavar=("MODELS", "NUAA", "MSU"))
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
-    examiner = Examiner(Runtime(assets.model_dir(), assets.CACHE / "graphs", arguments.threads))
+    examiner = Examiner(
+        Engine(Runtime(assets.model_dir(), assets.CACHE / "graphs", arguments.threads)),
+        packs.DEFAULT.thresholds.standard,
+    )
     if arguments.clips and arguments.frames:
         frame_rate(examiner, arguments.clips, arguments.frames)
     elif arguments.clips:
@@ -231,7 +237,7 @@ def main() -> None:
     if arguments.passive:
         passive_rates(examiner, *arguments.passive)
     if arguments.lfw:
-        still_attacks(examiner, arguments.lfw, arguments.attacks)
+        still_attacks(examiner, arguments.lfw, arguments.attacks, arguments.seed)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from faceauth.inference.catalogue import DETECTOR, EMBEDDER
 from faceauth.inference.graphs.sface_weights import float_tensors
+from faceauth.inference.session import CPU, require_active
 
 DETECTION_SIDE = 640
 
@@ -31,7 +32,7 @@ def opencv(model_dir: Path, scratch: Path):
     return embed
 
 
-def insightface(model_dir: Path, scratch: Path, scrfd: Path):
+def insightface(model_dir: Path, scratch: Path, scrfd: Path, provider: str = CPU):
     """It cannot load YuNet, so it runs its own smallest detector with the same SFace, on default settings."""
     from insightface.app import FaceAnalysis
 
@@ -40,8 +41,10 @@ def insightface(model_dir: Path, scratch: Path, scrfd: Path):
     shutil.copy(plain_sface(model_dir, scratch), pack)
     shutil.copy(scrfd, pack)
     with contextlib.redirect_stdout(io.StringIO()):
-        app = FaceAnalysis("pack", root=str(scratch), providers=["CPUExecutionProvider"])
-        app.prepare(ctx_id=-1)
+        app = FaceAnalysis("pack", root=str(scratch), providers=[provider])
+        app.prepare(ctx_id=0)
+    for model in app.models.values():
+        require_active(model.session, provider)
     return lambda path: app.get(cv2.imread(str(path)), max_num=1)[0].embedding
 
 

@@ -3,6 +3,7 @@ from .auth import FaceAuth as FaceAuth
 from .errors import (
     CameraError as CameraError,
     ConsentError as ConsentError,
+    DeviceError as DeviceError,
     EnrollmentError as EnrollmentError,
     FaceAuthError as FaceAuthError,
     ImageError as ImageError,

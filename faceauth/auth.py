@@ -4,7 +4,9 @@ import os
 from pathlib import Path
 from typing import Any, Self
 
+from faceauth.errors import SettingsError
 from faceauth.home import create_home, own_files, restore_home
+from faceauth.matching import packs
 from faceauth.operations.bulk import Bulk
 from faceauth.operations.compliance import Compliance
 from faceauth.operations.context import checked, rules_for
@@ -13,7 +15,8 @@ from faceauth.operations.keys import KeyAdmin
 from faceauth.phrases import Phrases
 from faceauth.privacy.notice import Notice
 from faceauth.privacy.policy import is_file_name
-from faceauth.settings import load_settings
+from faceauth.settings import FILE_NAME, load_settings
+from faceauth.validation import read_toml
 from faceauth.vault import archives
 from faceauth.vault.providers import KeyProvider, provider_for
 from faceauth.vault.store import Clock, create_store
@@ -51,21 +54,23 @@ class FaceAuth(Deciding, Bulk, Compliance):
     ) -> Self:
         """Set up a home and open it. Needs `controller`, `contact` and whatever the `policy` asks for."""
         chosen = load_settings(home, **settings)
-        names = [
-            str(Path(name).expanduser().absolute()) if is_file_name(name) else name
-            for name in chosen.policy
-        ]
-        chosen = chosen.model_copy(update={"policy": tuple(names)})
+        pack = _absolute(chosen.pack)
+        chosen = chosen.model_copy(
+            update={"policy": tuple(map(_absolute, chosen.policy)), "pack": pack}
+        )
         rules, now, provider = rules_for(chosen), checked(clock)(), keys or provider_for(chosen)
         rules.require_allowed()
+        packs.require_licence(packs.load_pack(chosen), chosen)
+        packs.threshold_of(packs.load_pack(chosen), chosen, rules.high_level_for)
         Notice.compose(rules, Phrases(chosen.language, chosen.home))
         create_home(
             chosen,
             settings.keys() - {"actor"},
-            lambda path: create_store(path, chosen.key_dir, provider, now, rules.retention_digest),
+            lambda database: create_store(database, chosen, provider, now, rules.retention_digest),
         )
-        settings.pop("policy", None)  # The home now has its own copy of any policy file.
-        auth = cls(chosen.home, clock, keys=keys, **settings)
+        # Policy files now have copies in the home, and paths were relative to the working folder.
+        saved = read_toml(chosen.home / FILE_NAME, SettingsError)["policy"]
+        auth = cls(chosen.home, clock, keys=keys, **settings | {"policy": saved, "pack": pack})
         with auth._transaction() as txn:
             txn.log(
                 "init", policies=[policy.title for policy in rules.policies], purpose=chosen.purpose
@@ -98,9 +103,7 @@ class FaceAuth(Deciding, Bulk, Compliance):
         key_export: str | Path, passphrase: str, home: Home = None, **settings: Any
     ) -> Path:
         """Add exported keys to the key folder, and return where they went."""
-        return archives.import_keys(
-            Path(key_export), passphrase, load_settings(home, **settings).key_dir
-        )
+        return archives.import_keys(Path(key_export), passphrase, load_settings(home, **settings))
 
     def backup(self, path: str | Path) -> None:
         """Write the database and the settings to one file. It holds no key: see `keys.export`."""
@@ -129,3 +132,7 @@ class FaceAuth(Deciding, Bulk, Compliance):
 
     def __repr__(self) -> str:
         return f"FaceAuth({str(self.settings.home)!r})"
+
+
+def _absolute(name: str) -> str:
+    return str(Path(name).expanduser().absolute()) if is_file_name(name) else name

@@ -6,9 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from faceauth.auth import FaceAuth
-from faceauth.errors import FaceAuthError, ModelError, SetupError
-from faceauth.inference.catalogue import LIVENESS, MATCHING
+from faceauth.errors import DeviceError, FaceAuthError, ModelError, SetupError
+from faceauth.inference import installation
+from faceauth.inference.catalogue import DETECTOR, EMBEDDER, LIVENESS
 from faceauth.inference.download import state_of
+from faceauth.matching import packs
 from faceauth.settings import Settings, load_settings
 from faceauth.vocabulary import Concern
 
@@ -23,6 +25,7 @@ class Check:
 def diagnose(home: Path | None) -> list[Check]:
     settings = load_settings(home)
     checks = [
+        _check("packages", _packages),
         _check("models", partial(_models, settings)),
         _check("liveness", partial(_liveness, settings)),
     ]
@@ -35,6 +38,7 @@ def diagnose(home: Path | None) -> list[Check]:
             Check("home", True, f"{auth.settings.home}, under {', '.join(auth.settings.policy)}")
         )
         on_home = {
+            "database": lambda auth: auth.keys.status().database,
             "keys": _keys,
             "audit": _audit,
             "retention": _retention,
@@ -50,20 +54,34 @@ def _check(name: str, test: Callable[[], str]) -> Check:
         return Check(name, False, str(error))
 
 
-def _models(settings: Settings) -> str:
-    from faceauth.inference.networks import open_embedder
-    from faceauth.inference.session import RUNTIME_VERSION
-    from faceauth.matching.engine import runtime_of
+def _packages() -> str:
+    versions = installation.installed()
+    if problems := installation.clashes(versions):
+        raise SetupError("; and ".join(problems))
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
 
-    for model in MATCHING:
+
+def _models(settings: Settings) -> str:
+    from faceauth.inference.session import CUDA, is_installed
+    from faceauth.matching.engine import engine_for
+
+    pack = packs.load_pack(settings)
+    wanted = [DETECTOR] * (not pack.detector) + [EMBEDDER] * (not pack.embedder)
+    for model in [] if pack.insightface else wanted:
         if (state := state_of(model, settings.model_dir)) != "ready":
             raise ModelError(
                 f"{settings.model_dir / model.name} is {state}; run `faceauth models pull`"
             )
-    runtime = runtime_of(settings)
-    variant = open_embedder(runtime)[1]
+    if pack.insightface and not (pack.folder / "models" / pack.insightface).is_dir():
+        raise ModelError(f"the pack {pack.name} is missing; run `faceauth models pull`")
+    if settings.device == "cuda" and not is_installed(CUDA):
+        raise DeviceError(
+            'this ONNX Runtime has no CUDA; run `pip install ".[gpu]"`, then doctor again'
+        )
+    engine, threshold = engine_for(settings, pack), packs.threshold_of(pack, settings)
     return (
-        f"{variant} graph on ONNX Runtime {RUNTIME_VERSION}, CPU, threads: {runtime.thread_count}"
+        f"pack {pack.name} ({engine.matcher.variant}), threshold {threshold}, "
+        f"on {engine.runtime.provider}, threads: {engine.runtime.thread_count}"
     )
 
 

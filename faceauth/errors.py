@@ -11,6 +11,7 @@ FaceAuthError
 └── SetupError            the deployment needs an admin
     ├── SettingsError
     ├── CameraError
+    ├── DeviceError
     ├── ModelError
     ├── MasterKeyError
     └── StoreError
@@ -77,6 +78,10 @@ class SettingsError(SetupError):
 
 class CameraError(SetupError):
     """A camera gives no picture."""
+
+
+class DeviceError(SetupError):
+    """The GPU was asked for, and cannot be used."""
 
 
 class ModelError(SetupError):

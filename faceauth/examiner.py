@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from faceauth.inference.networks import Runtime, open_landmarks, open_passive
+from faceauth.errors import ImageError
+from faceauth.inference.networks import open_landmarks, open_passive
 from faceauth.liveness import passive
 from faceauth.liveness.footage import Footage
 from faceauth.liveness.passive import PassiveCheck
 from faceauth.liveness.response import Response
-from faceauth.matching.engine import Engine, shared_engine
+from faceauth.matching.calibration import SAME_PERSON_SLACK
+from faceauth.matching.engine import Described, Engine
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import unit
 from faceauth.results import Flaw, Liveness, Reason, Unusable
@@ -38,11 +40,14 @@ class Finding:
 
 
 class Examiner:
-    """Holds no one's data. The liveness models load when they are first needed."""
+    """Holds no one's data. The liveness models load when they are first needed.
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self.engine: Engine = shared_engine(runtime)
+    Frames of one person's clip stay within the slack of `threshold`, turned or grimacing.
+    """
+
+    def __init__(self, engine: Engine, threshold: float) -> None:
+        self.engine, self._runtime = engine, engine.runtime
+        self._same_person = threshold - SAME_PERSON_SLACK
 
     @cached_property
     def landmarker(self) -> Landmarker:
@@ -67,6 +72,9 @@ class Examiner:
             if not liveness:
                 return _refused(liveness)
         return Finding(self.engine.matcher.describe(found), liveness=liveness)
+
+    def stills(self, images: Sequence[ImageInput]) -> list[Finding]:
+        return list(map(_finding, self.engine.describe_many(images)))
 
     def clip(
         self, frames: Iterable[ImageInput], response: Response | None, *, with_passive: bool
@@ -128,13 +136,23 @@ class Examiner:
     def _follow(self, *, with_passive: bool) -> tuple[Tracker, Footage]:
         detector, check = self.engine.detector, self.passive if with_passive else None
         return Tracker(detector, self.landmarker), Footage(
-            detector, self.engine.matcher.describe, check
+            detector, self.engine.matcher.describe, check, self._same_person
         )
 
 
 @lru_cache(maxsize=2)
-def shared_examiner(runtime: Runtime) -> Examiner:
-    return Examiner(runtime)
+def shared_examiner(engine: Engine, threshold: float) -> Examiner:
+    return Examiner(engine, threshold)
+
+
+def _finding(found: Described) -> Finding:
+    if isinstance(found, ImageError):
+        return Finding(reason=Reason.UNREADABLE)
+    return (
+        Finding(reason=found.reason, flaw=found.flaw)
+        if isinstance(found, Unusable)
+        else Finding(found)
+    )
 
 
 def _advance(sighting: Sighting | Unusable, footage: Footage, response: Response | None) -> None:

@@ -4,19 +4,24 @@ Nothing here checks consent, throttles, encrypts or audits. An embedding is biom
 what you do with one is yours to answer for. Most programs want `faceauth.FaceAuth`.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from faceauth.errors import ImageError
-from faceauth.matching.calibration import DEFAULT_THRESHOLD, SAME_PERSON_SLACK
-from faceauth.matching.engine import runtime_of, shared_engine
+from faceauth.matching.calibration import SAME_PERSON_SLACK
+from faceauth.matching.engine import engine_for
+from faceauth.matching.packs import load_pack, threshold_of
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import score
+from faceauth.parallel import chunks
 from faceauth.phrases import Phrases
 from faceauth.results import Reason, Unusable
 from faceauth.settings import load_settings
 from faceauth.vision.decode import ImageInput
 
-__all__ = ["Comparison", "compare", "embed", "similarity"]
+__all__ = ["Comparison", "compare", "embed", "embed_many", "similarity"]
+
+_IMAGES_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +40,22 @@ class Comparison:
 
 
 def embed(image: ImageInput) -> Vector:
-    """The face as 128 floats of unit length. Raises `ImageError` if no face is usable."""
+    """The face as a vector of unit length. Raises `ImageError` if no face is usable."""
     settings = load_settings()
-    vector = shared_engine(runtime_of(settings)).describe(image)
+    vector = engine_for(settings, load_pack(settings)).describe(image)
     if isinstance(vector, Unusable):
         hint = Phrases(settings.language).hint(vector.flaw or vector.reason)
         raise ImageError(f"{vector.reason}: {hint}")
     return vector
+
+
+def embed_many(images: Iterable[ImageInput]) -> Iterator[Vector | None]:
+    """`embed` for many images, in order, with None for each that is unreadable or unusable."""
+    settings = load_settings()
+    engine = engine_for(settings, load_pack(settings))
+    for chunk in chunks(images, _IMAGES_AT_ONCE):
+        for found in engine.describe_many(chunk):
+            yield None if isinstance(found, Unusable | ImageError) else found
 
 
 def similarity(first: Vector, second: Vector) -> float:
@@ -52,8 +66,8 @@ def similarity(first: Vector, second: Vector) -> float:
 def compare(first: ImageInput, second: ImageInput) -> Comparison:
     """Whether two photos show the same person. Needs no home and stores nothing."""
     settings = load_settings()
-    engine = shared_engine(runtime_of(settings))
-    threshold = settings.threshold or DEFAULT_THRESHOLD
+    pack = load_pack(settings)
+    threshold, engine = threshold_of(pack, settings), engine_for(settings, pack)
     vectors = []
     for place, found in (("First", engine.describe(first)), ("Second", engine.describe(second))):
         if isinstance(found, Unusable):

@@ -12,54 +12,65 @@ from faceauth.errors import InputError, SettingsError, StoreError
 from faceauth.files import private_folder, sync_folder, write_private
 from faceauth.privacy import policy
 from faceauth.settings import FILE_NAME, Settings, load_settings
-from faceauth.vault import archives, ledger, store
+from faceauth.vault import archives, store
 from faceauth.vault.database import Database
 from faceauth.vault.keyring import Keyring
+from faceauth.vault.places import LEDGER_FILE, STORE_FILE, store_database
 from faceauth.vault.providers import KeyProvider, provider_for
+from faceauth.vault.schema import copy_database
+from faceauth.vault.sqlite import Sqlite
 
 # These describe a machine rather than a deployment, so they are saved only when given as arguments.
-_OF_THE_MACHINE = {"key_dir", "model_dir", "cache_dir", "threads", "actor"}
-
-
-def require_set_up(settings: Settings) -> None:
-    _require_keys_apart(settings)
-    if not os.access(settings.home / store.FILE_NAME, os.R_OK):
-        raise StoreError(
-            f"{settings.home} is not set up, or belongs to another user; run "
-            "`faceauth init --controller NAME --contact EMAIL`, or set FACEAUTH_HOME"
-        )
+_OF_THE_MACHINE = {
+    "key_dir",
+    "model_dir",
+    "cache_dir",
+    "insightface_dir",
+    "threads",
+    "device",
+    "actor",
+}
 
 
 def create_home(
-    settings: Settings, arguments: Iterable[str], make_store: Callable[[Path], None]
+    settings: Settings, arguments: Iterable[str], make_store: Callable[[Database], None]
 ) -> None:
     import tomli_w
 
-    _require_keys_apart(settings)
-    saved = settings.model_fields_set - {"home", "master_key"} - (_OF_THE_MACHINE - set(arguments))
+    require_keys_apart(settings)
+    saved = (
+        settings.model_fields_set
+        - {"home", "master_key", "database_url", "ledger_url"}
+        - (_OF_THE_MACHINE - set(arguments))
+    )
     values = settings.model_dump(
         mode="json", include=saved | {"policy", "purpose"}, exclude_none=True
     )
-    with _staging(settings.home) as stage:
+    with _staging(settings) as stage:
         values["policy"] = [_adopt_policy(name, stage) for name in settings.policy]
         write_private(stage / FILE_NAME, tomli_w.dumps(values).encode())
-        make_store(stage / store.FILE_NAME)
+        with closing(store_database(settings, stage, create=True)) as database:
+            make_store(database)
 
 
 def restore_home(backup: Path, settings: Settings, keys: KeyProvider | None) -> None:
     """Nothing reaches the home until the keys are known to open the backup."""
-    with _staging(settings.home) as stage:
+    with _staging(settings) as stage:
         archives.unpack_backup(backup, stage)
-        given = settings.model_dump(include=settings.model_fields_set - {"home"})
+        given = {name: getattr(settings, name) for name in settings.model_fields_set - {"home"}}
         restored = load_settings(stage, **given).model_copy(update={"home": settings.home})
-        _require_keys_apart(restored)
-        with closing(Database(stage / store.FILE_NAME)) as database:
-            store_id, wrapped = store.identity(database)
-        Keyring(store_id, keys or provider_for(restored), wrapped)
-        archives.adopt_ledger(
-            stage / ledger.FILE_NAME, store.ledger_path(restored.key_dir, store_id)
-        )
-        (stage / ledger.FILE_NAME).unlink()
+        require_keys_apart(restored)
+        _require_vacant(restored)
+        with closing(Sqlite(stage / STORE_FILE)) as copy:
+            store_id, wrapped = store.identity(copy)
+            Keyring(store_id, keys or provider_for(restored), wrapped)
+            archives.adopt_ledger(stage / LEDGER_FILE, restored, store_id)
+            if restored.database_url:
+                with closing(store_database(restored)) as server:
+                    copy_database(copy, server, "store")
+        (stage / LEDGER_FILE).unlink()
+        if restored.database_url:
+            (stage / STORE_FILE).unlink()
 
 
 def own_files(home: Path) -> dict[str, Path]:
@@ -78,23 +89,33 @@ def own_files(home: Path) -> dict[str, Path]:
 
 
 @contextmanager
-def _staging(home: Path) -> Iterator[Path]:
+def _staging(settings: Settings) -> Iterator[Path]:
     """The database moves in last, so a home is either whole or not set up."""
-    if os.path.lexists(home / store.FILE_NAME):
-        raise StoreError(f"{home} is already set up; choose another folder, or move this one away")
+    home = settings.home
+    _require_vacant(settings)
     with tempfile.TemporaryDirectory(dir=private_folder(home), prefix=".faceauth-") as scratch:
         stage = Path(scratch)
         yield stage
         for leftover in home.glob(
-            f"{store.FILE_NAME}-*"
+            f"{STORE_FILE}-*"
         ):  # Another database's log would corrupt this one.
             leftover.unlink()
-        for source in sorted(stage.rglob("*"), key=lambda path: path.name == store.FILE_NAME):
+        for source in sorted(stage.rglob("*"), key=lambda path: path.name == STORE_FILE):
             if source.is_file():
                 target = home / source.relative_to(stage)
                 private_folder(target.parent)
                 shutil.move(source, target)
     sync_folder(home)
+
+
+def _require_vacant(settings: Settings) -> None:
+    with closing(store_database(settings)) as database:
+        if os.path.lexists(settings.home / STORE_FILE):
+            raise StoreError(
+                f"{settings.home} is already set up; choose another folder, or move this one away"
+            )
+        if store.is_set_up(database):
+            raise StoreError(f"{database.name} is already set up; choose another database")
 
 
 def _adopt_policy(name: str, stage: Path) -> str:
@@ -108,7 +129,7 @@ def _adopt_policy(name: str, stage: Path) -> str:
     return target.relative_to(stage).as_posix()
 
 
-def _require_keys_apart(settings: Settings) -> None:
+def require_keys_apart(settings: Settings) -> None:
     if settings.key_dir.resolve().is_relative_to(settings.home.resolve()):
         raise SettingsError(
             f"the key folder {settings.key_dir} is inside the home, so a copy of the home would "

@@ -14,6 +14,7 @@ class Reason(StrEnum):
     NO_FACE = "no_face"
     MULTIPLE_FACES = "multiple_faces"
     LOW_QUALITY = "low_quality"
+    UNREADABLE = "unreadable"
     SPOOF = "spoof"
     CANNOT_TELL = "cannot_tell"
     INVALID_CHALLENGE = "invalid_challenge"

@@ -3,12 +3,19 @@
 import os
 from datetime import date, tzinfo
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 import platformdirs
 from dateutil.tz import tzlocal
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -20,7 +27,7 @@ from pydantic_settings import (
 from faceauth.errors import SettingsError
 from faceauth.periods import Period
 from faceauth.validation import explain, read_toml, suggestion
-from faceauth.vocabulary import Language, Placement, Setting
+from faceauth.vocabulary import Language, Placement, Setting, as_word
 
 FILE_NAME = "faceauth.toml"
 PREFIX = "FACEAUTH_"
@@ -41,11 +48,21 @@ class Settings(BaseSettings):
     model_dir: Folder = Field(default_factory=lambda: _user_folder("cache") / "models")
     cache_dir: Folder = Field(default_factory=lambda: _user_folder("cache") / "graphs")
     master_key: SecretStr | None = None
+    database_url: SecretStr | None = None
+    ledger_url: SecretStr | None = None
     key_provider: Text | None = None
     actor: Text | None = None
 
     threads: int | None = Field(None, ge=1, le=256)
-    threshold: float | None = Field(None, ge=0.4, lt=1)
+    threshold: float | None = Field(None, gt=0, lt=1)
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"], BeforeValidator(lambda text: as_word(str(text)))
+    ] = "auto"
+    pack: Text = "default"
+    accept_pack_licence: bool = False
+    insightface_dir: Folder = Field(
+        default_factory=lambda: Path("~/.insightface"), validate_default=True
+    )
     passive_liveness: bool = True
     mirrored: bool | None = None
 
@@ -101,7 +118,7 @@ def load_settings(home: str | os.PathLike[str] | None = None, **overrides: Any) 
     for key in ("home", "master_key"):
         if key in saved:
             raise SettingsError(f"{path}: {key} does not belong here; set {PREFIX}{key.upper()}")
-    for key in ("key_dir", "model_dir", "cache_dir"):
+    for key in ("key_dir", "model_dir", "cache_dir", "insightface_dir"):
         if isinstance(saved.get(key), str):
             saved[key] = folder / Path(saved[key]).expanduser()
     return _validated(saved | given, str(path))

@@ -9,13 +9,54 @@ from faceauth import FaceAuth
 from faceauth.liveness import sequences
 from tests import assets
 from tests.helpers import DECLARED, Clock, enrol
+from tests.postgres_server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 
+ON_EITHER_DATABASE = (
+    "audit",
+    "concurrency",
+    "decisions",
+    "keys",
+    "retention",
+    "rights",
+    "rosters",
+    "scenarios",
+    "store",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres",
+        action="store_true",
+        help="run the store's tests on a PostgreSQL started for them",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        module = item.path.stem.removeprefix("test_")
+        if not config.getoption("postgres"):
+            return module != "postgres"
+        return module in (*ON_EITHER_DATABASE, "postgres") and not item.get_closest_marker("sqlite")
+
+    items[:] = filter(is_wanted, items)
+
+
+@pytest.fixture(scope="session")
+def server(request):
+    if not request.config.getoption("postgres"):
+        yield None
+        return
+    with Server() as started:
+        yield started
+
+
 @pytest.fixture(autouse=True)
-def environment(tmp_path, monkeypatch):
+def environment(tmp_path, monkeypatch, server):
     """No test touches the user's own home, keys or settings."""
     for name in [name for name in os.environ if name.startswith("FACEAUTH_")]:
         monkeypatch.delenv(name)
@@ -24,6 +65,8 @@ def environment(tmp_path, monkeypatch):
     monkeypatch.setenv("FACEAUTH_MODEL_DIR", str(assets.model_dir()))
     monkeypatch.setenv("FACEAUTH_CACHE_DIR", str(assets.CACHE / "graphs"))
     monkeypatch.setenv("FACEAUTH_TIMEZONE", "UTC")
+    if server:
+        monkeypatch.setenv("FACEAUTH_DATABASE_URL", server.new_database())
     monkeypatch.setattr(sequences, "_CHANCE", random.Random(0))
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import cv2
 import numpy as np
+import psycopg
 from PIL import Image
 
 from tests import assets
@@ -86,6 +87,12 @@ def write_video(path, frames):
 
 def sql(auth, statement, *values):
     """Edits the database behind the product's back."""
+    if url := auth.settings.database_url:
+        with psycopg.connect(url.get_secret_value()) as connection:
+            cursor = connection.execute(
+                statement.replace("?", "%s").replace("x'00'", "'\\x00'"), values
+            )
+            return cursor.fetchall() if cursor.description else []
     with closing(sqlite3.connect(auth.settings.home / "faceauth.db")) as connection, connection:
         return connection.execute(statement, values).fetchall()
 

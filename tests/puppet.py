@@ -11,7 +11,7 @@ import numpy as np
 
 from faceauth.inference.catalogue import LANDMARKS
 from faceauth.inference.networks import Runtime
-from faceauth.matching.engine import shared_engine
+from faceauth.matching.engine import Engine
 from faceauth.vision.decode import decode
 from faceauth.vision.landmarks import Landmarker
 from tests import assets
@@ -24,7 +24,7 @@ class Puppet:
     def __init__(self, name):
         # Tinted unevenly, since the passive check refuses grey.
         self.still = cv2.add(scene((probe(name), 300, 200, 90)), _tint())
-        detector = shared_engine(Runtime(assets.model_dir(), assets.CACHE / "graphs")).detector
+        detector = Engine(Runtime(assets.model_dir(), assets.CACHE / "graphs")).detector
         face = detector.find(decode(self.still))[0][0]
         self.points = Landmarker(assets.model_dir() / LANDMARKS.name).fit(self.still, face).points
         self.span = abs(self.points[263, 0] - self.points[33, 0])

@@ -26,9 +26,13 @@ def used(auth, clock):
     ("statements", "where", "what"),
     [
         (["UPDATE audit SET at = at + 1 WHERE seq = 5"], 5, "edited"),
-        (["UPDATE audit SET at = 'soon' WHERE seq = 5"], 5, "edited"),
+        pytest.param(
+            ["UPDATE audit SET at = 'soon' WHERE seq = 5"], 5, "edited", marks=pytest.mark.sqlite
+        ),
         (["UPDATE audit SET lookup = NULL WHERE seq = 4"], 4, "edited"),
-        (["UPDATE audit SET lookup = 7 WHERE seq = 4"], 4, "edited"),
+        pytest.param(
+            ["UPDATE audit SET lookup = 7 WHERE seq = 4"], 4, "edited", marks=pytest.mark.sqlite
+        ),
         (
             ["UPDATE audit SET sealed = (SELECT sealed FROM audit WHERE seq = 4) WHERE seq = 5"],
             5,
@@ -85,6 +89,7 @@ def test_a_tail_cut_off_with_its_old_state_is_found(auth):
     assert "tampered" in auth.audit.verify().problem
 
 
+@pytest.mark.sqlite
 def test_a_checkpoint_exposes_a_rollback_of_the_ledger_too(auth, reopen, tmp_path):
     for name in ("home", "keys"):
         copy_folder(tmp_path / name, tmp_path / f"old {name}")
@@ -102,6 +107,7 @@ def test_a_checkpoint_exposes_a_rollback_of_the_ledger_too(auth, reopen, tmp_pat
         old.audit.verify([checkpoint | {"seq": 3}])
 
 
+@pytest.mark.sqlite
 def test_no_result_without_its_entry(auth):
     sql(
         auth,
@@ -117,7 +123,7 @@ def test_no_result_without_its_entry(auth):
 def test_a_database_locked_by_another_program_is_unavailable(auth, reopen, monkeypatch):
     monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)
     other = reopen()
-    with auth._transaction(), pytest.raises(UnavailableError, match="locked"):
+    with auth._transaction(), pytest.raises(UnavailableError, match="lock"):
         other.erase("alice")
 
 

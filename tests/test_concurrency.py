@@ -59,13 +59,13 @@ def test_parallel_guesses_get_no_more_than_serial_ones(auth):
 def test_nothing_races_past_a_change_made_while_matching(
     auth, reopen, monkeypatch, change, decision
 ):
-    admin, settle = reopen(), FaceAuth._settle
+    admin, settle = reopen(), FaceAuth._settle_all
 
     def interrupted(self, attempt):
         getattr(admin, change)("alice")
         return settle(self, attempt)
 
-    monkeypatch.setattr(FaceAuth, "_settle", interrupted)
+    monkeypatch.setattr(FaceAuth, "_settle_all", interrupted)
     result = (
         auth.verify("alice", probe("alice"))
         if decision == "verify"
@@ -78,10 +78,11 @@ def test_an_erasure_elsewhere_empties_even_an_idle_gallery(auth):
     assert auth.identify(probe("alice"))
     python("import faceauth; faceauth.FaceAuth().erase('alice')")
     for _ in range(200):
-        if not auth._gallery._gallery._vectors.any():
+        if not len(auth._gallery._gallery):
             break
         time.sleep(0.05)
-    assert not auth._gallery._gallery._vectors.any()
+    (segment,) = auth._gallery._gallery._segments
+    assert (segment.high[0].any(), segment.low[:9].any()) == (False, False)
     assert not auth.identify(probe("alice"))
     assert not auth.verify("alice", probe("alice"))
 

@@ -2,13 +2,10 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 
 import faceauth
 from faceauth import ConsentError, EnrollmentError, ImageError, InputError, Reason
 from faceauth.matching.calibration import gallery_threshold
-from faceauth.matching.gallery import Gallery
-from faceauth.matching.templates import unit
 from tests.helpers import enrol, photos, probe
 
 BLANK = np.zeros((99, 99, 3), np.uint8)
@@ -120,7 +117,7 @@ def test_a_failed_replacement_keeps_the_old_template(auth, images, error):
 
 
 def test_a_template_is_bound_to_its_model(auth, reopen, monkeypatch):
-    monkeypatch.setattr("faceauth.operations.context.FINGERPRINT", "another-model")
+    monkeypatch.setattr("faceauth.matching.packs.ALIGNMENT", 99)
     changed = reopen()
     assert changed.verify("alice", probe("alice")).reason is Reason.OUTDATED_TEMPLATE
     assert not changed.identify(probe("alice"))
@@ -160,17 +157,25 @@ def test_a_bad_id_names_its_cause(auth, name, cause):
         auth.verify(name, probe("alice"))
 
 
-@given(st.lists(st.tuples(st.booleans(), st.integers(0, 80)), max_size=200))
-def test_the_gallery_agrees_with_a_plain_search(steps):
-    vectors = [
-        unit(each) for each in np.random.default_rng(0).normal(size=(82, 16)).astype(np.float32)
+@pytest.mark.sqlite
+def test_verify_many_gives_the_serial_results_in_order(auth, make, tmp_path):
+    serial = make(home=tmp_path / "serial")
+    enrol(serial, "alice")
+    for each in (auth, serial):
+        enrol(each, "bob")
+    claims = [("alice", photo) for photo in photos("alice")] + [("bob", probe("carol"))] * 7
+    claims = [*claims, ("bob", probe("bob")), ("nobody", BLANK), ("alice", BLANK)] * 8
+    assert auth.verify_many(iter(claims), device="gate") == [
+        serial.verify(*claim, device="gate") for claim in claims
     ]
-    gallery, present = Gallery(), set()
-    for adding, key in steps:
-        gallery.put(key, vectors[key]) if adding else gallery.remove(key)
-        present.add(key) if adding else present.discard(key)
-    hit = gallery.search(vectors[81])
-    assert (hit and hit.key) == max(
-        present, key=lambda key: vectors[key] @ vectors[81], default=None
-    )
-    assert np.count_nonzero(gallery._vectors.any(axis=1)) == len(present)
+    assert auth.audit.verify().entries == serial.audit.verify().entries
+
+
+def test_an_unreadable_image_does_not_stop_a_batch(auth):
+    results = auth.verify_many([("alice", b"x"), ("alice", probe("alice")), ("alice", "gone.jpg")])
+    assert [(bool(each), each.reason) for each in results] == [
+        (False, "unreadable"),
+        (True, "match"),
+        (False, "unreadable"),
+    ]
+    assert auth.verify_many([]) == []

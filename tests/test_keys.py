@@ -95,6 +95,7 @@ def saved(auth, tmp_path):
     return tmp_path / "backup.zip", tmp_path / "keys.export"
 
 
+@pytest.mark.sqlite
 def test_a_restore_beside_the_ledger_repeats_later_erasures(auth, saved, clock, tmp_path):
     auth.erase("alice")
     with FaceAuth.restore(
@@ -105,6 +106,7 @@ def test_a_restore_beside_the_ledger_repeats_later_erasures(auth, saved, clock, 
         assert len(new.audit.verify().lost) == 1
 
 
+@pytest.mark.sqlite
 def test_a_later_key_export_carries_erasures_to_a_new_machine(auth, saved, clock, tmp_path):
     auth.erase("alice")
     auth.keys.export(tmp_path / "later", PASSPHRASE)
@@ -115,10 +117,11 @@ def test_a_later_key_export_carries_erasures_to_a_new_machine(auth, saved, clock
         assert [each.subject_id for each in new.people()] == ["bob"]
 
 
+@pytest.mark.sqlite
 def test_a_restore_under_another_user_and_path(saved):
-    """Only root can become another user; anyone else still tests the other path."""
+    """Only root can become another user, who may not be able to read the code, so it is loaded first."""
     code = """
-import os, sys, faceauth, faceauth.auth
+import os, sys, faceauth, faceauth.auth, faceauth.examiner, faceauth.vision.sources
 folder, passphrase, photo = sys.argv[1:]
 photo = open(photo, "rb").read()
 faceauth.hazmat.embed(photo)
@@ -142,6 +145,7 @@ print(auth.verify("alice", photo).accepted, bool(auth.audit.verify()), auth.sett
         assert Path(folder, "home/faceauth.db").stat().st_uid == (os.getuid() or 65534)
 
 
+@pytest.mark.sqlite
 def test_a_backup_is_useless_without_its_keys(auth, saved, tmp_path):
     elsewhere = {"home": tmp_path / "new", "key_dir": tmp_path / "new keys"}
     assert b"alice" not in saved[0].read_bytes() + saved[1].read_bytes()
@@ -162,6 +166,7 @@ def test_importing_old_keys_removes_no_newer_one(auth, saved, reopen):
     assert auth.keys.destroy_old() == 1
 
 
+@pytest.mark.sqlite
 def test_nothing_is_overwritten(auth, saved, tmp_path):
     with pytest.raises(InputError, match="already exists"):
         auth.backup(saved[1])

@@ -93,6 +93,7 @@ def test_erasure_keeps_the_proof_and_gives_a_signed_receipt(auth):
         auth.erase("nobody")
 
 
+@pytest.mark.sqlite
 def test_erasure_leaves_no_trace_in_any_file_even_after_much_churn(make, reopen):
     auth, generator, traces = make(), random.Random(0), {}
     other_connection = reopen()
@@ -121,6 +122,7 @@ def test_erasure_leaves_no_trace_in_any_file_even_after_much_churn(make, reopen)
     assert not any(part[-16:] in content or part[21:37] in content for part in parts)
 
 
+@pytest.mark.sqlite
 def test_an_older_copy_is_refused_until_recovered_and_the_erased_stay_erased(auth, roll_back):
     for name in ("bob", "carol", "dave", "erin"):
         enrol(auth, name)
@@ -155,6 +157,7 @@ def test_an_older_copy_is_refused_until_recovered_and_the_erased_stay_erased(aut
     assert (bool(report), report.lost) == (True, ((last_kept + 1, last_seen),))
 
 
+@pytest.mark.sqlite
 def test_old_rows_put_into_the_live_database_bring_nobody_back(auth, reopen):
     rows = {table: sql(auth, f"SELECT * FROM {table}")[0] for table in ("people", "templates")}
     auth.erase("alice")
@@ -199,7 +202,17 @@ def test_the_operator_keeps_no_template_for_a_badge(auth, badge):
         auth.revoke_badge("alice")
 
 
-@pytest.mark.parametrize("end", ["expire", "revoke", "reissue", "erase", "withdraw", "restore"])
+@pytest.mark.parametrize(
+    "end",
+    [
+        "expire",
+        "revoke",
+        "reissue",
+        "erase",
+        "withdraw",
+        pytest.param("restore", marks=pytest.mark.sqlite),
+    ],
+)
 def test_a_badge_ends(auth, badge, clock, roll_back, end):
     put_back = roll_back(auth)
     {
@@ -215,6 +228,7 @@ def test_a_badge_ends(auth, badge, clock, roll_back, end):
     assert (result.accepted, result.score) == (False, None)
 
 
+@pytest.mark.sqlite
 def test_a_forged_or_foreign_badge_is_invalid(auth, badge, make, tmp_path):
     generator = random.Random(0)
     forged = ["", "FA1:", "FA1:é", "x" * 9999, badge.text[:-9]]

@@ -23,6 +23,7 @@ from faceauth.vault.providers import encode_keys
 from tests.helpers import all_bytes, enrol, photos, probe, sql
 
 
+@pytest.mark.sqlite
 def test_a_copy_of_the_home_reveals_no_name_and_no_template(make, tmp_path):
     auth = make(actor="Quentin the admin")
     auth.grant_consent("홍길동-4711", "signed", guardian="Gertrude", reference="Drawer 99")
@@ -38,6 +39,7 @@ def test_a_copy_of_the_home_reveals_no_name_and_no_template(make, tmp_path):
     assert probe("bob").read_bytes()[5000:5020] not in content
 
 
+@pytest.mark.sqlite
 def test_every_file_is_private(auth, tmp_path):
     paths = [
         *tmp_path.glob("home"),
@@ -128,6 +130,7 @@ def test_keys_may_not_live_in_the_home(make, tmp_path):
         make(key_dir=tmp_path / "home" / "keys")
 
 
+@pytest.mark.sqlite
 def test_a_file_that_is_no_database_or_a_newer_one(auth):
     sql(auth, "UPDATE alembic_version SET version_num = '9999'")
     auth.close()
@@ -156,7 +159,7 @@ def test_the_migration_builds_the_tables_that_the_code_uses(auth):
         (store.database, tables.store_schema),
         (store.ledger.database, tables.ledger_schema),
     ):
-        with database.for_migration() as connection:
+        with database.apart() as connection:
             context = MigrationContext.configure(connection)
             assert (compare_metadata(context, schema), context.get_current_revision()) == (
                 [],

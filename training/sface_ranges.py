@@ -3,7 +3,7 @@
     python -m training.sface_ranges LFW_FOLDER
 
 For each channel it picks the range with the least squared error after the PReLU, on faces from
-the tuning half of LFW, some of them grey or darkened. The output holds one number a channel.
+the tuning half of LFW, some of them grey, darkened or cropped tightly. The output holds one number a channel.
 """
 
 import random
@@ -28,7 +28,7 @@ FACES = 300
 CELLS_PER_FACE = 49
 SHARES_OF_PEAK = np.linspace(0.3, 1.1, 17)
 # Clipping hits the strongest responses, which matter more than their squared error says.
-HEADROOM = 1.1
+HEADROOM = 1.25
 
 
 def aligned_faces(folder: Path, runtime: Runtime):
@@ -36,10 +36,20 @@ def aligned_faces(folder: Path, runtime: Runtime):
     detector = Detector(open_detector(runtime))
     for index, photos in enumerate(random.Random(0).sample(people, FACES)):
         faces, picture, _ = detector.find(decode(photos[0]))
-        crop = align(picture.pixels, faces[0])
-        if index % 6 == 0:
+        pixels = picture.pixels if index % 4 else cropped_tightly(picture.pixels, faces[0])
+        crop = align(pixels, faces[0])
+        if index % 3 == 0:
             crop = cv2.cvtColor(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
         yield cv2.cvtColor(crop // 2 if index % 7 == 0 else crop, cv2.COLOR_BGR2BGRA)
+
+
+def cropped_tightly(pixels: np.ndarray, face) -> np.ndarray:
+    """Black beyond the face's box, as alignment pads an ID photo. The hard edge is a strong signal."""
+    y, x = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
+    inside = (abs(x - face.centre.real) < 0.55 * face.box[0]) & (
+        abs(y - face.centre.imag) < 0.52 * face.box[1]
+    )
+    return pixels * inside[..., None]
 
 
 def best_ranges(values: np.ndarray, slope: np.ndarray) -> np.ndarray:

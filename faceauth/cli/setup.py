@@ -56,11 +56,13 @@ def init(
     run.show(
         {
             "home": settings.home,
+            "data": keys.database,
             "keys": keys.source,
             "ledger": keys.ledger,
             "policy": settings.policy,
         },
-        f"Data:   {settings.home}",
+        f"Home:   {settings.home}",
+        f"Data:   {keys.database}",
         f"Keys:   {keys.source}",
         f"Ledger: {keys.ledger}",
         f"Policy: {', '.join(settings.policy)}",
@@ -126,7 +128,9 @@ def recover(run: Run) -> None:
 @command(models_app, "list", default=True)
 def list_models(run: Run) -> None:
     """Show which model files are at hand."""
-    folder = _model_dir(run)
+    from faceauth.settings import load_settings
+
+    folder = load_settings(run.home).model_dir
     rows = [
         (model.role, model.licence, state_of(model, folder), folder / model.name)
         for model in MATCHING + LIVENESS
@@ -147,16 +151,17 @@ def pull(
     liveness: Annotated[bool, typer.Option(help="The models for video and liveness too.")] = True,
 ) -> None:
     """Download and check the models, for instance to carry to a door with no network."""
-    target = folder or _model_dir(run)
-    paths = [ensure_model(model, target) for model in MATCHING + LIVENESS * liveness]
-    run.show(
-        paths,
-        *(f"{path}: checked" for path in paths),
-        "On another machine, set FACEAUTH_MODEL_DIR to a copy.",
-    )
-
-
-def _model_dir(run: Run) -> Path:
+    from faceauth.matching import packs
     from faceauth.settings import load_settings
 
-    return load_settings(run.home).model_dir
+    settings = load_settings(run.home)
+    target, pack = folder or settings.model_dir, packs.load_pack(settings)
+    paths = [ensure_model(model, target) for model in MATCHING + LIVENESS * liveness]
+    if pack.insightface:
+        packs.require_licence(pack, settings)
+        paths.append(pack.insightface_folder())
+    run.show(
+        paths,
+        *(f"{path}: ready" for path in paths),
+        "On another machine, set FACEAUTH_MODEL_DIR to a copy.",
+    )

@@ -16,12 +16,14 @@ def ensure_model(model: ModelFile, folder: Path) -> Path:
     """The path of a file whose hash has just been checked."""
     path = folder / model.name
     state = state_of(model, folder)
+    if state == "missing" and not model.urls:
+        raise ModelError(f"{path} is missing")
     if state == "missing":
         _download(model, folder)
     if state == "damaged":
         raise ModelError(
             f"{path} is damaged or is another model (its SHA-256 differs); "
-            "delete it and run `faceauth models pull`"
+            + ("delete it and run `faceauth models pull`" if model.urls else "check the pack")
         )
     return path
 

@@ -1,4 +1,4 @@
-"""Opens the default models on the fastest graph that this CPU computes correctly."""
+"""Opens the default models on the fastest graph that this machine computes correctly."""
 
 import logging
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from faceauth.errors import DeviceError
+from faceauth.inference.accelerated import Accelerated
 from faceauth.inference.cache import cached
-from faceauth.inference.catalogue import DETECTOR, EMBEDDER, LANDMARKS, PASSIVE
+from faceauth.inference.catalogue import DETECTOR, EMBEDDER, LANDMARKS, PASSIVE, ModelFile
 from faceauth.inference.cpus import usable_cpus
 from faceauth.inference.download import ensure_model
-from faceauth.inference.session import Session
+from faceauth.inference.session import CPU, Network, Session
 
 # The networks are small: more threads than this only add hand-over time.
 MOST_THREADS = 4
@@ -28,38 +30,52 @@ class Runtime:
     model_dir: Path
     cache_dir: Path
     threads: int | None = None
+    provider: str = CPU
 
     @property
     def thread_count(self) -> int:
         return self.threads or min(usable_cpus(), MOST_THREADS)
 
+    @property
+    def workers(self) -> int:
+        """For many images at once."""
+        return self.threads or usable_cpus()
 
-def open_detector(runtime: Runtime) -> Session:
-    path = ensure_model(DETECTOR, runtime.model_dir)
+    def start(self, graph: bytes) -> Network:
+        return (
+            Session(graph, self.thread_count)
+            if self.provider == CPU
+            else Accelerated(graph, self.provider)
+        )
+
+
+def open_detector(runtime: Runtime, model: ModelFile = DETECTOR) -> Network:
+    """Always on the CPU: a GPU is no quicker at so small a network, and would move the points."""
+    path = ensure_model(model, runtime.model_dir)
 
     def build() -> bytes:
         from faceauth.inference.graphs.yunet import detector_graph
 
         return detector_graph(path)
 
-    return Session(cached(runtime.cache_dir, DETECTOR, "yunet", build), runtime.thread_count)
+    return Session(cached(runtime.cache_dir, model, "yunet", build), runtime.thread_count)
 
 
-def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Session, str]:
-    """The session and its variant: `int8`, `uint8` or `float`. All give the same embeddings."""
+def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Network, str]:
+    """The session and its variant: `int8`, `uint8`, `half` or `float`. All give the same embeddings."""
     path = ensure_model(EMBEDDER, runtime.model_dir)
 
     def build(variant: str) -> bytes:
         from faceauth.inference.graphs import sface, sface_weights
 
         network = sface_weights.read_network(path)
-        if variant == "float":
-            return sface.float_graph(network)
+        if variant in ("float", "half"):
+            return sface.float_graph(network, half=variant == "half")
         return sface.integer_graph(network, signed=variant == "int8")
 
-    def load(variant: str) -> Session:
+    def load(variant: str) -> Network:
         graph = cached(runtime.cache_dir, EMBEDDER, f"sface-{variant}", partial(build, variant))
-        return Session(graph, runtime.thread_count)
+        return runtime.start(graph)
 
     def float_answer() -> bytes:
         from faceauth.inference.graphs import sface, sface_weights
@@ -74,8 +90,12 @@ def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Session
         return load(variant), variant
     expected = np.frombuffer(cached(runtime.cache_dir, EMBEDDER, "probe", float_answer), np.float32)
     # Checked at every start, since a cache folder can be copied to another machine.
-    for candidate in ("uint8",) if _saturates(runtime) else ("int8", "uint8"):
+    for candidate in _candidates(runtime):
         session = load(candidate)
+        # So that the probe meets a replayed graph, after another image.
+        if runtime.provider != CPU:
+            for _ in range(4):
+                session.run(255 - _probe_pixels())
         answer = session.run(_probe_pixels())[0][0]
         if (
             answer @ expected
@@ -83,8 +103,21 @@ def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Session
             > 0
         ):
             return session, candidate
-        _log.warning("this CPU computes the %s graph wrongly; trying the next variant", candidate)
+        _log.warning(
+            "this machine computes the %s graph wrongly; trying the next variant", candidate
+        )
+    if runtime.provider != CPU:
+        raise DeviceError("the GPU's embeddings differ from the CPU's; set `device = \"cpu\"`")
     return load("float"), "float"
+
+
+def open_scanner(runtime: Runtime) -> Session:
+    def build() -> bytes:
+        from faceauth.inference.graphs.search import scan_graph
+
+        return scan_graph()
+
+    return Session(cached(runtime.cache_dir, EMBEDDER, "scan", build), runtime.thread_count)
 
 
 def open_landmarks(runtime: Runtime) -> Path:
@@ -94,6 +127,12 @@ def open_landmarks(runtime: Runtime) -> Path:
 def open_passive(runtime: Runtime) -> list[Session]:
     paths = [ensure_model(model, runtime.model_dir) for model in PASSIVE]
     return [Session(path.read_bytes(), runtime.thread_count) for path in paths]
+
+
+def _candidates(runtime: Runtime) -> tuple[str, ...]:
+    if runtime.provider != CPU:
+        return "half", "float"
+    return ("uint8",) if _saturates(runtime) else ("int8", "uint8")
 
 
 def _saturates(runtime: Runtime) -> bool:

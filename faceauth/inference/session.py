@@ -1,9 +1,12 @@
 """ONNX Runtime sessions."""
 
 import os
-from typing import Any, cast
+from pathlib import Path
+from typing import Any, Protocol, cast
 
 from numpy.typing import NDArray
+
+from faceauth.errors import DeviceError, ModelError
 
 # Read once, as ONNX Runtime loads. Its API call alone still lets a first event and a device ID out.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -12,23 +15,71 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()
 
-RUNTIME_VERSION: str = onnxruntime.__version__
+__all__ = ["CPU", "CUDA", "Network", "Session", "onnxruntime"]
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+
+class Network(Protocol):
+    """Safe to call from several threads."""
+
+    def run(self, pixels: NDArray[Any], /) -> list[NDArray[Any]]: ...
 
 
 class Session:
-    """A graph with one input. Safe to call from several threads."""
+    """Runs on the provider that was asked for, or not at all."""
 
-    def __init__(self, graph: bytes, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        # Otherwise an idle session's threads spin on the cores that the next one needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(
-            graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
+    def __init__(
+        self, graph: bytes | Path, threads: int, provider: str = CPU, **provider_options: str
+    ) -> None:
+        require_installed(provider)
+        try:
+            self.inner = onnxruntime.InferenceSession(
+                graph,
+                session_options(threads),
+                providers=[(provider, provider_options)],
+                enable_fallback=False,
+            )
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            failure = ModelError if provider == CPU else DeviceError
+            what = graph if isinstance(graph, Path) else "a model"
+            raise failure(
+                f"cannot load {what} on {provider}: {' '.join(str(error).split())[:400]}"
+            ) from error
+        require_active(self.inner, provider)
+        self.inputs: list[str] = [each.name for each in self.inner.get_inputs()]
+        self.outputs: list[str] = [each.name for each in self.inner.get_outputs()]
+
+    def run(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+        feeds = dict(zip(self.inputs, arrays, strict=True))
+        return cast("list[NDArray[Any]]", self.inner.run(self.outputs, feeds))
+
+
+def session_options(threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Otherwise an idle session's threads spin on the cores that the next one needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
+def is_installed(provider: str) -> bool:
+    return provider in onnxruntime.get_available_providers()
+
+
+def require_installed(provider: str) -> None:
+    if provider == CUDA:
+        if not is_installed(provider):
+            raise DeviceError(
+                "CUDA was asked for, but this ONNX Runtime has none; run `faceauth doctor` for the fix"
+            )
+        onnxruntime.preload_dlls()  # The CUDA libraries that pip installed are not on the search path.
+
+
+def require_active(session: Any, provider: str) -> None:
+    """ONNX Runtime only warns when a provider fails to start, and goes on with the CPU."""
+    if session.get_providers()[0] != provider:
+        raise DeviceError(
+            f"{provider} did not start; check the driver with `nvidia-smi`, then run `faceauth doctor`"
         )
-        self._input = self._session.get_inputs()[0].name
-        self._outputs = [output.name for output in self._session.get_outputs()]
-
-    def run(self, pixels: NDArray[Any]) -> list[NDArray[Any]]:
-        return cast("list[NDArray[Any]]", self._session.run(self._outputs, {self._input: pixels}))

@@ -70,6 +70,18 @@ class Difference:
         """Between the eyes, which no blink or smile moves, but a finger or a swap does."""
         return self._change(self._points[_BRIDGE], 0.16, 0.24)
 
+    @property
+    def unexplained(self) -> float:
+        """The change of the middle of the face that no movement at all accounts for."""
+        followed = cv2.remap(
+            self._after, _X + self._flow[..., 0], _Y + self._flow[..., 1], cv2.INTER_LINEAR
+        )
+        detail = [
+            cv2.Laplacian(each, cv2.CV_32F, ksize=5)[52:124, 56:136]
+            for each in (self._before, followed)
+        ]
+        return 1 - float(cv2.matchTemplate(detail[0], detail[1], cv2.TM_CCOEFF_NORMED).max())
+
     @cached_property
     def _flattened(self) -> np.ndarray:
         x, y = _X + self._smooth[..., 0], _Y + self._smooth[..., 1]

@@ -13,7 +13,7 @@ from faceauth.liveness.passive import PassiveCheck
 from faceauth.results import Reason, Unusable
 from faceauth.vision.capture import Capture, cut_out
 from faceauth.vision.decode import Picture
-from faceauth.vision.detect import Detector
+from faceauth.vision.detect import FaceFinder
 from faceauth.vision.track import Pose, Sighting
 
 Vector = NDArray[np.float32]
@@ -22,8 +22,6 @@ BEST_FRAMES = 3
 # Who it is, and the passive score, are sampled at this interval and whenever the caller asks.
 SAMPLE_EVERY = 8
 PASSIVE_SAMPLES = 60
-# Two samples of one person's clip stay above this, turned or grimacing. Two people stay under it.
-SAME_PERSON = 0.43
 
 _NO_PICTURE = Picture(np.zeros((0, 0, 3), np.uint8))
 
@@ -33,12 +31,14 @@ class Footage:
 
     def __init__(
         self,
-        detector: Detector,
+        detector: FaceFinder,
         describe: Callable[[Capture], Vector],
         passive: PassiveCheck | None,
+        same_person: float,
     ) -> None:
         self._detector, self._describe, self._passive = detector, describe, passive
         self._best: dict[Pose, list[tuple[float, int, Capture]]] = {pose: [] for pose in Pose}
+        self._same_person = same_person
         self._refusals: Counter[Unusable] = Counter()
         self._passive_scores: deque[float | None] = deque(maxlen=PASSIVE_SAMPLES)
         self._identity: Vector | None = None
@@ -112,7 +112,7 @@ class Footage:
         """Against the first frame, not a running mean, which a slow fade could walk to another face."""
         if self._identity is None:
             self._identity = vector
-        self.one_person &= bool(self._identity @ vector >= SAME_PERSON)
+        self.one_person &= bool(self._identity @ vector >= self._same_person)
 
 
 def _merit(sighting: Sighting, capture: Capture) -> float:

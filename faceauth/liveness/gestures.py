@@ -25,10 +25,12 @@ FURTHEST_EVIDENCE = 1.5
 LEAST_REST_WIDTH = 0.52
 # Eyes count as shut, and as open again, at these shares of their usual opening.
 SHUT_SHARE, REOPENED_SHARE = 0.85, 0.91
-MOST_REST_YAW = 20
+MOST_REST_YAW, MOST_DRIFT = 20, 2
 
 PARALLAX = (0.015, 0.12)
 LEAST_CHANGE = 0.1
+# Beyond this it is another photo of the face, not the same face moved.
+MOST_UNEXPLAINED = 0.55
 # What moves must change this many times more than the bridge of the nose does.
 LEAST_CONTRAST, MOST_BRIDGE_CHANGE = 1.5, 0.25
 
@@ -132,10 +134,15 @@ class Gestures:
     def _follow_mouth(self, mesh: Mesh, extents: dict[Step, float]) -> Step | None:
         turn = max(extents[step] for step in TURNS)
         relaxed = max(extents[Step.SMILE], extents[Step.OPEN_MOUTH]) < MOUTH_ONSET
-        # Someone who starts to turn while still smiling has smiled once, before the turn.
-        if relaxed or (turn >= 1 and self._mouth and self._mouth.evidence):
-            ended, self._mouth, self._mouth_counted = self._mouth, None, not relaxed
+        if relaxed:
+            ended, self._mouth, self._mouth_counted = self._mouth, None, False
             return _confirmed(ended)
+        if turn >= 1 and self._mouth and self._mouth.evidence:
+            # Someone who starts to turn while still smiling has smiled once, before the turn. If
+            # both grew together it is one movement, as a fade between two photos is.
+            ended, self._mouth, self._mouth_counted = self._mouth, None, True
+            drift = abs(ended.evidence[0].yaw - ended.start.yaw)
+            return _confirmed(ended) if drift < MOST_DRIFT else None
         if turn < TURN_ONSET and not self._mouth_counted:  # Side on, a mouth is not measured well.
             motion = self._mouth or _Motion(Step.SMILE, self._resting[-1][1])
             # A broad smile parts the lips too, and a dropped jaw can widen them: the opening decides.
@@ -166,6 +173,8 @@ def _confirmed(motion: _Motion | None) -> Step | None:
 
 
 def _shows(step: Step, difference: Difference) -> bool:
+    if step is not Step.BLINK and difference.unexplained > MOST_UNEXPLAINED:
+        return False
     if step in TURNS:
         sideways = difference.parallax if step is Step.TURN_LEFT else -difference.parallax
         return PARALLAX[0] <= sideways <= PARALLAX[1]

@@ -1,14 +1,7 @@
-"""The default matcher's identity and thresholds. Imports nothing heavy."""
+"""How a threshold is applied. Each pack brings its own. Imports nothing heavy."""
 
 import math
 
-from faceauth.inference.catalogue import EMBEDDER
-
-# The last part counts changes to alignment or preprocessing that move the embeddings.
-FINGERPRINT = f"sface-{EMBEDDER.sha256[:8]}-1"
-
-# Set for the hardest group measured, not for LFW: see docs/accuracy.md.
-DEFAULT_THRESHOLD = 0.57
 # Two photos this far under the threshold are taken for different people, not for a poor photo.
 SAME_PERSON_SLACK = 0.14
 RISE_PER_TENFOLD_GALLERY = 0.03

@@ -1,40 +1,105 @@
-"""The detector and the matcher together: an image in, a vector out."""
+"""A pack's detector and matcher together: an image in, a vector out."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
+import numpy as np
 
+from faceauth.errors import DeviceError, ImageError
+from faceauth.inference.accelerated import BATCH
+from faceauth.inference.download import ensure_model
 from faceauth.inference.networks import Runtime, open_detector
-from faceauth.matching.deep import DeepMatcher
+from faceauth.inference.session import CPU, CUDA, is_installed
+from faceauth.matching import insight, packs
+from faceauth.matching.deep import DeepMatcher, OnnxMatcher
+from faceauth.matching.packs import Pack
 from faceauth.matching.protocol import Matcher, Vector
+from faceauth.parallel import chunks, in_parallel
 from faceauth.results import Unusable
 from faceauth.settings import Settings
+from faceauth.vision import workers
 from faceauth.vision.capture import capture
 from faceauth.vision.decode import ImageInput
-from faceauth.vision.detect import Detector
+from faceauth.vision.detect import Detector, FaceFinder
+
+# Fewer are done before the processes have started.
+LEAST_FOR_PROCESSES = 64
+
+Described = Vector | Unusable | ImageError
+
+_log = logging.getLogger("faceauth")
 
 
 class Engine:
     """Holds no one's data, and is safe to share between threads and homes."""
 
-    def __init__(
-        self, runtime: Runtime, matcher: Callable[[Runtime], Matcher] = DeepMatcher
-    ) -> None:
+    def __init__(self, runtime: Runtime, pack: Pack = packs.DEFAULT) -> None:
         # OpenCV's pool is process-wide, so it is only ever narrowed to the quota.
         cv2.setNumThreads(min(cv2.getNumThreads(), runtime.thread_count))
-        self.detector = Detector(open_detector(runtime))
-        self.matcher = matcher(runtime)
+        self.runtime = runtime
+        self.detector: FaceFinder
+        self.matcher: Matcher
+        if pack.insightface:
+            self.detector, self.matcher = insight.open_pack(pack.insightface_folder(), runtime)
+        else:
+            self.detector, self.matcher = _detector(pack, runtime), _matcher(pack, runtime)
 
     def describe(self, image: ImageInput) -> Vector | Unusable:
         found = capture(self.detector, image)
         return found if isinstance(found, Unusable) else self.matcher.describe(found)
 
+    def describe_many(self, images: Sequence[ImageInput]) -> list[Described]:
+        """In order. An image that cannot be read gives its error, and does not stop the others."""
+        many = len(images) >= LEAST_FOR_PROCESSES and all(map(workers.can_travel, images))
+        if many and self.runtime.provider != CPU and isinstance(self.matcher, DeepMatcher):
+            batches = chunks(workers.crops(self.runtime, images), BATCH)
+            return [each for batch in batches for each in _embedded(self.matcher, batch)]
+        return in_parallel(self._describe_or_explain, images, self.runtime.workers)
 
-def runtime_of(settings: Settings) -> Runtime:
-    return Runtime(settings.model_dir, settings.cache_dir, settings.threads)
+    def _describe_or_explain(self, image: ImageInput) -> Described:
+        try:
+            return self.describe(image)
+        except ImageError as error:
+            return ImageError(str(error))  # Its traceback would keep the file's bytes.
+
+
+def engine_for(settings: Settings, pack: Pack) -> Engine:
+    packs.require_licence(pack, settings)
+    runtime = Runtime(settings.model_dir, settings.cache_dir, settings.threads)
+    return _shared(runtime, settings.device, pack, pack.fingerprint())
 
 
 @lru_cache(maxsize=2)
-def shared_engine(runtime: Runtime) -> Engine:
-    return Engine(runtime)
+def _shared(runtime: Runtime, device: str, pack: Pack, _fingerprint: str) -> Engine:
+    if device == "cuda" or (device == "auto" and is_installed(CUDA)):
+        try:
+            return Engine(replace(runtime, provider=CUDA), pack)
+        except DeviceError as error:
+            if device == "cuda":
+                raise
+            _log.warning("using the CPU, with the same models, since %s", error)
+    return Engine(replace(runtime, provider=CPU), pack)
+
+
+def _embedded(matcher: DeepMatcher, crops: list[workers.Crop]) -> list[Described]:
+    faces = [each for each in crops if isinstance(each, np.ndarray)]
+    vectors = iter(matcher.embed(faces) if faces else ())
+    return [next(vectors) if isinstance(each, np.ndarray) else each for each in crops]
+
+
+def _detector(pack: Pack, runtime: Runtime) -> FaceFinder:
+    if pack.detector is None:
+        return Detector(open_detector(runtime))
+    model, folder = pack.detector.located(pack.folder)
+    if pack.detector.format == "scrfd":
+        return insight.open_scrfd(ensure_model(model, folder), runtime)
+    return Detector(open_detector(replace(runtime, model_dir=folder), model))
+
+
+def _matcher(pack: Pack, runtime: Runtime) -> Matcher:
+    if pack.embedder is None:
+        return DeepMatcher(runtime)
+    return OnnxMatcher(ensure_model(*pack.embedder.located(pack.folder)), pack.embedder, runtime)

@@ -13,7 +13,6 @@ Vector: TypeAlias = NDArray[np.float32]
 class Matcher(Protocol):
     """Describes a face as a unit vector. Scores are dot products."""
 
-    fingerprint: str
-    """Stored with each template. Vectors compare only under the same fingerprint."""
+    variant: str
 
     def describe(self, capture: Capture) -> Vector: ...

@@ -1,20 +1,30 @@
 """Enrols many people at once, and keeps the store in step with a roster."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from faceauth.dates import When, end_of
 from faceauth.errors import InputError, IntegrityError, RefusedError, UnknownSubjectError
 from faceauth.names import subject_name
 from faceauth.operations.consenting import Consenting, parse_scopes
-from faceauth.operations.enrolling import Enrolling
+from faceauth.operations.enrolling import Enrolling, as_list
 from faceauth.operations.lifecycle import Lifecycle
+from faceauth.parallel import chunks
 from faceauth.privacy import retention
 from faceauth.privacy.standing import PersonStatus
 from faceauth.results import Reason
 from faceauth.rosters.rows import RosterRow
 from faceauth.vocabulary import Concern, ConsentMethod, Scope
+
+if TYPE_CHECKING:
+    from faceauth.matching.engine import Described
+
+ROWS_PER_BATCH = 128
+_NEEDS_PHOTOS = "needs photos"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,16 +62,27 @@ class Bulk(Consenting, Enrolling, Lifecycle):
         `method`, `scopes` and `given_at` stand in for what a row leaves empty.
         """
         how, chosen = ConsentMethod.parse(method) if method else None, parse_scopes(scopes)
-        for row, problem in zip(rows, _problems(rows), strict=True):
-            try:
-                if problem:
-                    raise InputError(problem)
-                outcome, detail = self._enroll_row(
-                    row, row.method or how, row.scopes or chosen, row.given_at or given_at
-                )
-            except (InputError, RefusedError, IntegrityError) as error:
-                outcome, detail = "failed", str(error)
-            yield RowReport(row.place, row.subject_id, outcome, detail)
+
+        def consented(row: RosterRow, problem: str | None) -> tuple[str, str]:
+            if problem:
+                raise InputError(problem)
+            return self._record_row(
+                row, row.method or how, row.scopes or chosen, row.given_at or given_at
+            )
+
+        for chunk in chunks(zip(rows, _problems(rows), strict=True), ROWS_PER_BATCH):
+            reports = [_reported(row, partial(consented, row, problem)) for row, problem in chunk]
+            waiting = {
+                index: row
+                for index, (row, _) in enumerate(chunk)
+                if reports[index].outcome == _NEEDS_PHOTOS
+            }
+            photos = [photo for row in waiting.values() for photo in row.photos]
+            described = iter(self._examiner.engine.describe_many(photos) if photos else ())
+            for index, row in waiting.items():
+                own = list(islice(described, len(row.photos)))
+                reports[index] = _reported(row, partial(self._enroll_row, row, own))
+            yield from reports
 
     def sync(
         self, rows: Sequence[RosterRow], *, dry_run: bool = False, most_leavers: int | None = None
@@ -115,7 +136,7 @@ class Bulk(Consenting, Enrolling, Lifecycle):
         with self._transaction() as txn:
             txn.log("sync", leavers=len(report.leavers), end_dates=len(report.end_dates))
 
-    def _enroll_row(
+    def _record_row(
         self, row: RosterRow, method: str | None, scopes: list[Scope], given_at: When | None
     ) -> tuple[str, str]:
         name, person = row.subject_id, self._known(row.subject_id)
@@ -152,7 +173,16 @@ class Bulk(Consenting, Enrolling, Lifecycle):
             return "updated" if changed else "unchanged", ""
         if not row.photos:
             raise InputError("there are no photos of this person")
-        enrolment = self.enroll(name, row.photos, replace=bool(person.photos))
+        with self._auditing_refusal("enroll", self._store.keys.lookup(person.subject_id)):
+            self._require_enrollable(person.subject_id)
+        as_list(row.photos)
+        return _NEEDS_PHOTOS, ""
+
+    def _enroll_row(self, row: RosterRow, described: "list[Described]") -> tuple[str, str]:
+        outdated = Concern.OUTDATED in self.person(row.subject_id).concerns
+        enrolment = self._enroll(
+            row.subject_id, lambda _: self._gather(row.photos, described), replace=outdated
+        )
         skipped = [f"{photo.photo}: {photo.hint}" for photo in enrolment.photos if not photo.used]
         return "enrolled", " ".join([*skipped, enrolment.advice]).strip()
 
@@ -166,6 +196,13 @@ class Bulk(Consenting, Enrolling, Lifecycle):
         return row.ends_stated and person.ends_at != (
             row.ends and end_of(row.ends, self._rules.zone)
         )
+
+
+def _reported(row: RosterRow, work: Callable[[], tuple[str, str]]) -> RowReport:
+    try:
+        return RowReport(row.place, row.subject_id, *work())
+    except (InputError, RefusedError, IntegrityError) as error:
+        return RowReport(row.place, row.subject_id, "failed", str(error))
 
 
 def _problems(rows: Sequence[RosterRow]) -> Iterator[str | None]:

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from faceauth.errors import InputError, RefusedError, UnknownSubjectError
-from faceauth.home import require_set_up
-from faceauth.matching.calibration import DEFAULT_THRESHOLD, FINGERPRINT
+from faceauth.home import require_keys_apart
+from faceauth.matching import packs
 from faceauth.names import short_text
 from faceauth.operations.live_gallery import LiveGallery
 from faceauth.phrases import Phrases
@@ -36,24 +36,45 @@ if TYPE_CHECKING:
 
 class Context:
     def __init__(self, settings: Settings, clock: Clock | None, keys: KeyProvider | None) -> None:
-        require_set_up(settings)
+        require_keys_apart(settings)
         self.settings = settings
-        self._rules = rules_for(settings)
-        self._phrases = Phrases(settings.language, settings.home)
-        self._model = FINGERPRINT
-        self.threshold = max(settings.threshold or DEFAULT_THRESHOLD, self._rules.least_threshold)
         actor = short_text(settings.actor, "the actor") if settings.actor else _system_user()
         provider = keys or provider_for(settings)
-        self._store = Store(settings.home, settings.key_dir, provider, checked(clock), actor)
-        self._gallery = LiveGallery(self._store, self._model)
+        self._store = Store(settings, provider, checked(clock), actor)
+        self._gallery = LiveGallery(self._store)
+        try:  # After the store, so that a home that is not set up says so first.
+            self._rules = rules_for(settings)
+            self._phrases = Phrases(settings.language, settings.home)
+            self._pack = packs.load_pack(settings)
+            if (
+                settings.threshold
+            ):  # A bad one is an error now. A missing one must not stop an erasure.
+                _ = self.threshold
+        except BaseException:
+            self._store.close()
+            raise
         self._plausible_gap = retention.plausible_gap(self._rules)
+
+    @cached_property
+    def threshold(self) -> float:
+        return packs.threshold_of(self._pack, self.settings, self._rules.high_level_for)
+
+    @cached_property
+    def _model(self) -> str:
+        packs.require_licence(self._pack, self.settings)
+        return self._pack.fingerprint()
 
     @cached_property
     def _examiner(self) -> Examiner:
         from faceauth.examiner import shared_examiner  # Admin work loads no model.
-        from faceauth.matching.engine import runtime_of
+        from faceauth.matching.engine import engine_for
 
-        return shared_examiner(runtime_of(self.settings))
+        threshold = min(self.threshold, self._pack.thresholds.standard or 1)
+        return shared_examiner(engine_for(self.settings, self._pack), threshold)
+
+    @property
+    def _workers(self) -> int:
+        return self._examiner.engine.runtime.workers
 
     def _prompter(self, on_prompt: Callable[[Prompt], object] | None) -> Prompter:
         """Passes on only the changes."""

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING
 
 from faceauth.errors import InputError
 from faceauth.names import short_text, subject_name
-from faceauth.operations.decision_path import Attempt, DecisionPath
+from faceauth.operations.attempt import Attempt
+from faceauth.operations.decision_path import DecisionPath
+from faceauth.parallel import chunks
 from faceauth.results import Challenge, Prompt, Reason, Result
 from faceauth.vault import badges, people
 from faceauth.vault.records import OpenChallenge
 from faceauth.vocabulary import Scope, Step
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
 
     from faceauth.examiner import Finding
     from faceauth.liveness.response import Response
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 CHALLENGE_LIFETIME = timedelta(seconds=60)
 MOST_CAMERA_SECONDS = 120
+BATCH = 256
 
 
 class Deciding(DecisionPath):
@@ -42,6 +45,28 @@ class Deciding(DecisionPath):
         `device` names the door, for the audit and the lock. `liveness` adds the passive check.
         """
         return self._present(self._claim("verify", subject_id, device), image, liveness, challenge)
+
+    def verify_many(
+        self,
+        claims: Iterable[tuple[str, ImageInput]],
+        *,
+        device: str | None = None,
+        liveness: bool = False,
+    ) -> list[Result]:
+        """`verify` for many pairs of an ID and an image, in parallel, with the results in order.
+
+        An image that cannot be read gives the reason `unreadable`, and does not stop the others.
+        """
+        results = []
+        for chunk in chunks(claims, BATCH):
+            attempts = [
+                self._showing(self._claim("verify", name, device), image, liveness, None)
+                for name, image in chunk
+            ]
+            for attempt, (_, image) in zip(attempts, chunk, strict=True):
+                attempt.in_batch, attempt.image = True, image
+            results += self._decide(*attempts)
+        return results
 
     def verify_badge(
         self,
@@ -128,7 +153,8 @@ class Deciding(DecisionPath):
                     frames, self._response(attempt), prompt, with_passive=attempt.passive
                 )
 
-        return self._decide(attempt, examine)
+        attempt.examine = examine
+        return self._decide(attempt)[0]
 
     def _present(
         self,
@@ -137,6 +163,15 @@ class Deciding(DecisionPath):
         liveness: bool,
         challenge: Challenge | str | None,
     ) -> Result:
+        return self._decide(self._showing(attempt, image, liveness, challenge))[0]
+
+    def _showing(
+        self,
+        attempt: Attempt,
+        image: ImageInput | Clip,
+        liveness: bool,
+        challenge: Challenge | str | None,
+    ) -> Attempt:
         from faceauth.vision import sources
 
         if isinstance(image, sources.Camera):
@@ -154,7 +189,8 @@ class Deciding(DecisionPath):
                 frames, self._response(attempt), with_passive=attempt.passive
             )
 
-        return self._decide(attempt, examine)
+        attempt.examine = examine
+        return attempt
 
     def _response(self, attempt: Attempt) -> Response | None:
         from faceauth.liveness.response import Response

@@ -10,23 +10,22 @@ from __future__ import annotations
 
 import secrets
 import time
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from faceauth.errors import FaceAuthError, PolicyError
+from faceauth.errors import FaceAuthError, ImageError, PolicyError, UnavailableError
 from faceauth.liveness.sequences import pool_for
 from faceauth.matching.calibration import RUNNER_UP_MARGIN, gallery_threshold
 from faceauth.names import short_text
+from faceauth.operations.attempt import Attempt
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
+from faceauth.parallel import in_parallel
 from faceauth.privacy import standing, throttle
-from faceauth.results import Flaw, Liveness, Reason, Result
+from faceauth.results import Reason, Result
 from faceauth.vault import badges, people, scans, slots
 from faceauth.vocabulary import Scope, Step
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from faceauth.examiner import Finding
     from faceauth.matching.protocol import Vector
     from faceauth.vault.people import Entry
@@ -37,58 +36,78 @@ MOST_WAIT_SECONDS = 25
 _POLL_SECONDS = 0.003
 
 
-@dataclass(slots=True)
-class Attempt:
-    """One presentation on its way to a result. Once `reason` is set, nothing more is computed."""
-
-    action: str
-    scope: Scope
-    device: str
-    threshold: float
-    lookup: bytes | None = None
-    name: str | None = None
-    badge: bytes | None = None
-    video: bool = False
-    passive: bool = False
-    challenged: bool = False
-    challenge_id: str | None = None
-    steps: tuple[Step, ...] = ()
-    # Once someone has seen the steps, any end but a match is a failure, or drawing would be free.
-    steps_shown: bool = False
-    liveness: Liveness | None = None
-    token: str | None = None
-    probe: Vector | None = None
-    reason: Reason | None = None
-    flaw: Flaw | None = None
-    score: float | None = None
-    retry_after: float | None = None
-
-
 class DecisionPath(Purging):
     def _attempt(self, action: str, scope: Scope, device: str | None) -> Attempt:
         door = DEFAULT_DEVICE if device is None else short_text(device, "the device's name")
         return Attempt(action, scope, door, self.threshold)
 
-    def _decide(self, attempt: Attempt, examine: Callable[[], Finding]) -> Result:
+    def _decide(self, *attempts: Attempt) -> list[Result]:
+        """Attempts go in rounds that share their two transactions. One person's keep their order."""
         try:
-            self._prepare(attempt)
-            give_up = time.monotonic() + MOST_WAIT_SECONDS
-            while attempt.reason is None and not self._reserve(attempt):
-                time.sleep(_POLL_SECONDS)
-                if time.monotonic() > give_up:
-                    attempt.reason, attempt.retry_after = Reason.THROTTLED, MOST_WAIT_SECONDS
-            if attempt.reason is None:
-                found = examine()
-                attempt.probe, attempt.reason = found.probe, found.reason
-                attempt.flaw, attempt.liveness = found.flaw, found.liveness
-                if attempt.scope is Scope.IDENTIFY and found.probe is not None:
-                    self._search(attempt, found.probe)
-            result = self._settle(attempt)
+            for attempt in attempts:
+                self._prepare(attempt)
+            waiting, give_up = list(attempts), time.monotonic() + MOST_WAIT_SECONDS
+            while waiting:
+                if admitted := self._reserve_all(waiting, impatient=time.monotonic() > give_up):
+                    self._examine_all([attempt for attempt in admitted if attempt.token])
+                    self._settle_all(admitted)
+                    give_up = time.monotonic() + MOST_WAIT_SECONDS
+                else:
+                    time.sleep(_POLL_SECONDS)
+                waiting = [attempt for attempt in waiting if attempt.result is None]
         except Exception as error:
-            self._abandon(attempt, error)
+            self._abandon([attempt for attempt in attempts if attempt.result is None], error)
             raise
         self._tidy()
-        return result
+        return [attempt.result for attempt in attempts if attempt.result is not None]
+
+    def _reserve_all(self, attempts: list[Attempt], *, impatient: bool) -> list[Attempt]:
+        """Those that are reserved or refused. The rest must wait for attempts in flight."""
+        admitted, crowded = [], set()
+        # A used challenge must stay used after a power cut.
+        with self._transaction(durable=any(attempt.challenged for attempt in attempts)) as txn:
+            for attempt in attempts:
+                if attempt.reason or (
+                    attempt.lookup not in crowded and self._reserve(txn, attempt)
+                ):
+                    admitted.append(attempt)
+                elif impatient:
+                    attempt.reason, attempt.retry_after = Reason.THROTTLED, MOST_WAIT_SECONDS
+                    admitted.append(attempt)
+                else:
+                    crowded.add(attempt.lookup)
+        return admitted
+
+    def _examine_all(self, attempts: list[Attempt]) -> None:
+        if len(attempts) > 1 and not any(each.video or each.passive for each in attempts):
+            findings = self._examiner.stills([attempt.image for attempt in attempts])
+            for attempt, found in zip(attempts, findings, strict=True):
+                self._take(attempt, found)
+        else:
+            in_parallel(self._examine, attempts, self._workers if len(attempts) > 1 else 1)
+
+    def _examine(self, attempt: Attempt) -> None:
+        try:
+            found = attempt.examine()
+        except ImageError:
+            if not attempt.in_batch:
+                raise
+            attempt.reason = Reason.UNREADABLE
+        else:
+            self._take(attempt, found)
+
+    def _take(self, attempt: Attempt, found: Finding) -> None:
+        attempt.probe, attempt.reason = found.probe, found.reason
+        attempt.flaw, attempt.liveness = found.flaw, found.liveness
+        if attempt.scope is Scope.IDENTIFY and found.probe is not None:
+            self._search(attempt, found.probe)
+
+    def _settle_all(self, attempts: list[Attempt]) -> None:
+        with self._transaction() as txn:
+            results = [self._settle(txn, attempt) for attempt in attempts]
+        # Only now that they are logged.
+        for attempt, result in zip(attempts, results, strict=True):
+            attempt.result = result
 
     def _prepare(self, attempt: Attempt) -> None:
         """Applies the policy, and loads the models first, since a download could outlast a lease."""
@@ -103,34 +122,30 @@ class DecisionPath(Purging):
         )
         self._examiner.load(video=attempt.video, with_passive=attempt.passive)
 
-    def _reserve(self, attempt: Attempt) -> bool:
+    def _reserve(self, txn: Transaction, attempt: Attempt) -> bool:
         """False while attempts in flight could use up the person's allowance."""
         token = secrets.token_hex(6)
-        # A used challenge must stay used after a power cut.
-        with self._transaction(durable=attempt.challenged) as txn:
-            if attempt.scope is Scope.IDENTIFY:
-                debts = txn.state.identify_debt
-                if wait := throttle.reserve_search(debts, self._debtor(attempt), txn.now):
-                    attempt.reason, attempt.retry_after = Reason.THROTTLED, wait
-                    return True
+        if attempt.scope is Scope.IDENTIFY:
+            if wait := throttle.reserve_search(
+                txn.state.identify_debt, self._debtor(attempt), txn.now
+            ):
+                attempt.reason, attempt.retry_after = Reason.THROTTLED, wait
             else:
-                entry = self._admit(
-                    txn, attempt, redrawing=attempt.challenged and not attempt.challenge_id
-                )
-                if entry is None:
-                    return True
-                attempts = entry.person.attempts
-                if not throttle.has_room(attempts, self._rules.limits):
-                    people.save(txn, entry)
-                    return False
-                if attempt.challenged and not self._take_challenge(entry, attempt):
-                    attempt.reason = Reason.INVALID_CHALLENGE
-                    return True
-                lease = throttle.VIDEO_LEASE_SECONDS if attempt.video else throttle.LEASE_SECONDS
-                attempts.pending[token] = (attempt.device, time.time(), lease)
-                people.save(txn, entry)
-        attempt.token = token
-        return True
+                attempt.token = token
+            return True
+        entry = self._admit(txn, attempt, redrawing=attempt.challenged and not attempt.challenge_id)
+        if entry is None:
+            return True
+        attempts = entry.person.attempts
+        if has_room := throttle.has_room(attempts, self._rules.limits):
+            if attempt.challenged and not self._take_challenge(entry, attempt):
+                attempt.reason = Reason.INVALID_CHALLENGE
+            else:
+                slow = attempt.video or attempt.in_batch
+                lease = throttle.LONG_LEASE_SECONDS if slow else throttle.LEASE_SECONDS
+                attempt.token, attempts.pending[token] = token, (attempt.device, time.time(), lease)
+        people.save(txn, entry)
+        return has_room
 
     def _take_challenge(self, entry: Entry, attempt: Attempt) -> bool:
         """The steps come from the store or are drawn here, never from the caller."""
@@ -197,7 +212,7 @@ class DecisionPath(Purging):
         return None if compact is None else from_compact(compact)
 
     def _search(self, attempt: Attempt, probe: Vector) -> None:
-        hit, searched = self._gallery.search(probe)
+        hit, searched = self._gallery.search(probe, self._model, self._examiner.engine.runtime)
         attempt.threshold = gallery_threshold(self.threshold, searched)
         attempt.score = hit.score if hit else None
         if hit is None or not hit.score >= attempt.threshold:
@@ -207,23 +222,18 @@ class DecisionPath(Purging):
         else:
             attempt.lookup = scans.lookup_of(self._store.database, hit.key)
 
-    def _settle(self, attempt: Attempt) -> Result:
+    def _settle(self, txn: Transaction, attempt: Attempt) -> Result:
         name = None
-        with self._transaction() as txn:
-            if attempt.token and attempt.lookup and (entry := self._admit(txn, attempt)):
-                self._match(txn, entry, attempt)
-                name = entry.person.subject_id
-            reason = attempt.reason or Reason.NO_MATCH
-            if attempt.token and attempt.scope is Scope.IDENTIFY and reason not in throttle.COUNTED:
-                throttle.refund_search(txn.state.identify_debt, self._debtor(attempt))
-            checks = attempt.liveness.checks if attempt.liveness is not None else None
-            txn.log(
-                attempt.action,
-                attempt.lookup,
-                outcome=reason,
-                device=attempt.device,
-                liveness=checks,
-            )
+        if attempt.token and attempt.lookup and (entry := self._admit(txn, attempt)):
+            self._match(txn, entry, attempt)
+            name = entry.person.subject_id
+        reason = attempt.reason or Reason.NO_MATCH
+        if attempt.token and attempt.scope is Scope.IDENTIFY and reason not in throttle.COUNTED:
+            throttle.refund_search(txn.state.identify_debt, self._debtor(attempt))
+        checks = attempt.liveness.checks if attempt.liveness is not None else None
+        txn.log(
+            attempt.action, attempt.lookup, outcome=reason, device=attempt.device, liveness=checks
+        )
         return self._result(attempt, reason, name)
 
     def _result(self, attempt: Attempt, reason: Reason, name: str | None = None) -> Result:
@@ -259,29 +269,34 @@ class DecisionPath(Purging):
             throttle.count_failure(person.attempts, attempt.device, txn.now)
         people.save(txn, entry)
 
-    def _abandon(self, attempt: Attempt, error: Exception) -> None:
-        """Logs the fault and frees the reservation. If the store is the fault, the lease does that."""
+    def _abandon(self, attempts: list[Attempt], error: Exception) -> None:
+        """Logs the fault and frees the reservations. If the store is the fault, the lease does that."""
+        if isinstance(error, UnavailableError):
+            return  # Trying again would double the caller's wait.
         try:
             with self._transaction() as txn:
-                if attempt.token and attempt.scope is Scope.IDENTIFY:
-                    throttle.refund_search(txn.state.identify_debt, self._debtor(attempt))
-                elif (
-                    attempt.token and attempt.lookup and (entry := people.load(txn, attempt.lookup))
-                ):
-                    entry.person.attempts.pending.pop(attempt.token, None)
-                    if attempt.steps_shown:
-                        throttle.count_failure(entry.person.attempts, attempt.device, txn.now)
-                    people.save(txn, entry)
-                cause = type(error).__name__
-                txn.log(
-                    attempt.action,
-                    attempt.lookup,
-                    outcome="error",
-                    cause=cause,
-                    device=attempt.device,
-                )
+                for attempt in attempts:
+                    if attempt.token:
+                        self._release(txn, attempt)
+                    cause = type(error).__name__
+                    txn.log(
+                        attempt.action,
+                        attempt.lookup,
+                        outcome="error",
+                        cause=cause,
+                        device=attempt.device,
+                    )
         except FaceAuthError:
             error.add_note("The audit entry for this attempt could not be written.")
+
+    def _release(self, txn: Transaction, attempt: Attempt) -> None:
+        if attempt.scope is Scope.IDENTIFY:
+            throttle.refund_search(txn.state.identify_debt, self._debtor(attempt))
+        elif attempt.lookup and (entry := people.load(txn, attempt.lookup)):
+            entry.person.attempts.pending.pop(attempt.token or "", None)
+            if attempt.steps_shown:
+                throttle.count_failure(entry.person.attempts, attempt.device, txn.now)
+            people.save(txn, entry)
 
     def _debtor(self, attempt: Attempt) -> str:
         """The state is not encrypted, and a device can be named after a person."""

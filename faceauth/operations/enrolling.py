@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from faceauth.errors import ConsentError, EnrollmentError, InputError
+from faceauth.errors import ConsentError, EnrollmentError, ImageError, InputError
 from faceauth.names import subject_name
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
@@ -24,6 +24,7 @@ from faceauth.vocabulary import Scope
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from faceauth.matching.engine import Described
     from faceauth.matching.protocol import Vector
     from faceauth.matching.templates import Fusion
     from faceauth.vault.people import Entry
@@ -163,12 +164,17 @@ class Enrolling(Purging):
         if isinstance(images, str | os.PathLike) and is_clip(images):
             return self._describe_video(name, images, None)
         self._require_enrollable(name)
+        listed = as_list(images)
+        return self._gather(listed, map(self._examiner.engine.describe, listed))
+
+    def _gather(self, images: Sequence[ImageInput], described: Iterable[Described]) -> _Photos:
         photos = _Photos()
-        for index, image in enumerate(_as_list(images)):
+        for index, (image, found) in enumerate(zip(images, described, strict=True)):
             label = (
                 os.fspath(image) if isinstance(image, str | os.PathLike) else f"photo {index + 1}"
             )
-            found = self._examiner.engine.describe(image)
+            if isinstance(found, ImageError):
+                raise found
             if isinstance(found, Unusable):
                 hint = self._phrases.hint(found.flaw or found.reason)
                 photos.reports.append(PhotoReport(label, False, found.reason, hint))
@@ -250,9 +256,8 @@ class Enrolling(Purging):
     ) -> None:
         person = entry.person
         slot = slots.write(txn, entry.lookup, self._model, content)
-        if (
-            replace and person.template
-        ):  # Through the ledger, so that a backup cannot bring it back.
+        # Through the ledger, so that a backup cannot bring it back.
+        if replace and person.template:
             self._change(
                 txn, entry, Event(change=Change.DISCARD_TEMPLATE, at=txn.now), cause="replace"
             )
@@ -287,7 +292,7 @@ def _mismatch(cause: str, photos: _Photos) -> EnrollmentError:
     return EnrollmentError(f"{cause}: {odd}; nothing was enrolled", unused)
 
 
-def _as_list(images: ImageInput | Iterable[ImageInput]) -> list[ImageInput]:
+def as_list(images: ImageInput | Iterable[ImageInput]) -> list[ImageInput]:
     single = isinstance(images, str | bytes | bytearray | memoryview) or hasattr(images, "dtype")
     many = (
         list(islice(images, MOST_PHOTOS + 1))

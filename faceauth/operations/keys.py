@@ -14,7 +14,8 @@ class KeyStatus:
 
     store_id: str
     source: str
-    ledger: Path
+    database: str
+    ledger: str
     current: str
     others: tuple[str, ...]
     rotating: bool
@@ -34,7 +35,8 @@ class KeyAdmin:
             source=str(provider.path(keys.store_id))
             if isinstance(provider, FileKeys)
             else type(provider).__name__,
-            ledger=self._store.ledger.database.path,
+            database=self._store.database.name,
+            ledger=self._store.ledger.database.name,
             current=state.master_id,
             others=tuple(each.hex() for each in keys.masters.ids if each.hex() != state.master_id),
             rotating=state.rotating,

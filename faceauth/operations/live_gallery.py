@@ -11,6 +11,7 @@ from faceauth.errors import FaceAuthError
 from faceauth.vault import scans
 
 if TYPE_CHECKING:
+    from faceauth.inference.networks import Runtime
     from faceauth.matching.gallery import Gallery, Hit
     from faceauth.matching.protocol import Vector
     from faceauth.vault.store import Store
@@ -22,23 +23,21 @@ IDLE_CHECK_SECONDS = 1.0
 class LiveGallery:
     """Loads at the first search. Never call it inside a transaction: it takes its lock first."""
 
-    def __init__(self, store: Store, model: str) -> None:
-        self._store, self._model = store, model
+    def __init__(self, store: Store) -> None:
+        self._store, self._model = store, ""
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._gallery: Gallery | None = None
         self._revision = 0
 
-    def __len__(self) -> int:
-        return len(self._gallery or ())
-
-    def search(self, probe: Vector) -> tuple[Hit | None, int]:
+    def search(self, probe: Vector, model: str, runtime: Runtime) -> tuple[Hit | None, int]:
         """The best two scores, and how many people were searched."""
+        from faceauth.inference.networks import open_scanner
         from faceauth.matching.gallery import Gallery
 
         with self._lock:
             if self._gallery is None:
-                self._gallery = Gallery()
+                self._model, self._gallery = model, Gallery(open_scanner(runtime))
                 watch = (weakref.ref(self), self._closed)
                 threading.Thread(
                     target=_watch, args=watch, name="faceauth-gallery", daemon=True
@@ -47,7 +46,7 @@ class LiveGallery:
             return self._gallery.search(probe), len(self._gallery)
 
     def follow(self, revision: int | None = None) -> None:
-        if self._gallery is not None and revision != self._revision:
+        if self._gallery is not None and (revision is None or revision > self._revision):
             with self._lock:
                 self._update(self._gallery)
 
@@ -60,16 +59,18 @@ class LiveGallery:
     def _update(self, gallery: Gallery) -> None:
         from faceauth.matching.templates import from_bytes
 
-        if self._closed.is_set():
-            return
-        changes = scans.gallery_changes(
-            self._store.database, self._store.keys, self._revision, self._model
-        )
-        for revision, key, template in changes:
-            if template is None:
+        while not self._closed.is_set():
+            revision, changes = scans.gallery_changes(
+                self._store.database, self._store.keys, self._revision, self._model
+            )
+            if not changes:
+                return
+            for key in (key for key, template in changes.items() if template is None):
                 gallery.remove(key)
-            else:
-                gallery.put(key, from_bytes(template))
+            if present := {key: template for key, template in changes.items() if template}:
+                gallery.put(
+                    list(present), from_bytes(b"".join(present.values())).reshape(len(present), -1)
+                )
             self._revision = revision
 
 

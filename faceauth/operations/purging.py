@@ -8,6 +8,7 @@ from itertools import islice
 
 from faceauth.errors import FaceAuthError, IntegrityError
 from faceauth.operations.context import Context
+from faceauth.parallel import chunks
 from faceauth.privacy import retention
 from faceauth.vault import chain, documents, people, scans
 from faceauth.vault.people import Entry
@@ -107,7 +108,7 @@ class Purging(Context):
             documents.drop_requests(txn, cutoff)
         names = self._expire_among(candidates)
         forgotten = 0
-        for batch in _batches(evidence):
+        for batch in chunks(evidence, PEOPLE_PER_BATCH):
             with self._transaction() as txn:
                 for entry in self._readable(txn, batch):
                     closed_at = entry.person.closed_at
@@ -124,7 +125,7 @@ class Purging(Context):
 
     def _expire_among(self, lookups: list[bytes]) -> list[str]:
         names = []
-        for batch in _batches(lookups):
+        for batch in chunks(lookups, PEOPLE_PER_BATCH):
             with self._transaction() as txn:
                 for entry in self._due(txn, batch):
                     self._expire(txn, entry)
@@ -173,10 +174,3 @@ class Purging(Context):
     @staticmethod
     def _sweep_is_due(last: datetime | None, now: datetime) -> bool:
         return last is None or abs(now - last) >= SWEEP_INTERVAL
-
-
-def _batches(lookups: list[bytes]) -> Iterator[list[bytes]]:
-    return (
-        lookups[start : start + PEOPLE_PER_BATCH]
-        for start in range(0, len(lookups), PEOPLE_PER_BATCH)
-    )

@@ -106,7 +106,7 @@ class Ban(Rule):
 
 
 class Safeguard(Rule):
-    least_threshold: float | None = Field(None, ge=0, lt=1)
+    level: Literal["high"] | None = None
     liveness: Literal["passive", "challenge"] | None = None
     consent_to_transmit: bool = False
     withhold_template: bool = False

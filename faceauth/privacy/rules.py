@@ -57,7 +57,7 @@ class Rules:
         # No idle period ends sooner than this after the last use, whatever the calendar does.
         self.surely_fresh = timedelta(days=idle_days) - CALENDAR_SLACK
         self.audit_period = self._audit_period()
-        self.least_threshold = self._least_threshold()
+        self.high_level_for = next((rule.cite for rule in rules.safeguard if rule.level), None)
         self.liveness = {rule.liveness: rule for rule in rules.safeguard if rule.liveness}
         # Eased only where every attempt is checked.
         self.limits = self._limits(conforming=settings.conforming_pad and bool(self.liveness))
@@ -152,13 +152,6 @@ class Rules:
             max((rule.wait_seconds for rule in chosen), default=30),
             min((rule.lock_after for rule in chosen), default=50),
         )
-
-    def _least_threshold(self) -> float:
-        floors = [(rule.least_threshold or 0.0, rule.cite) for rule in self.all.safeguard]
-        least, cite = max(floors, default=(0.0, ""))
-        if self.settings.threshold and self.settings.threshold < least:
-            raise PolicyError(f"`threshold` is {self.settings.threshold}, but {cite} needs {least}")
-        return least
 
     def _term(self, term: Term) -> str:
         return as_word(

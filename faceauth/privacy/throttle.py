@@ -12,7 +12,7 @@ from faceauth.vault.records import Attempts
 
 COUNTED = (Reason.NO_MATCH, Reason.SPOOF)
 # An attempt that has not reported back after this many seconds died, and counts as a failure.
-LEASE_SECONDS, VIDEO_LEASE_SECONDS = 20, 180
+LEASE_SECONDS, LONG_LEASE_SECONDS = 20, 180
 RECENT_ATTEMPTS = 10
 # `identify` allows each device this many misses at once, and then one for each interval.
 IDENTIFY_BURST, IDENTIFY_INTERVAL = 60, timedelta(seconds=1)

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import tempfile
 import unicodedata
 import zipfile
@@ -14,12 +13,15 @@ from pathlib import Path
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from faceauth.errors import InputError, IntegrityError, MasterKeyError
-from faceauth.files import creating, private_folder
-from faceauth.vault import ledger, store
+from faceauth.files import creating
+from faceauth.settings import Settings
 from faceauth.vault.cipher import KEY_BYTES, Cipher
 from faceauth.vault.database import Database
 from faceauth.vault.ledger import Ledger
+from faceauth.vault.places import LEDGER_FILE, STORE_FILE, ledger_database
 from faceauth.vault.providers import FileKeys, decode_keys, encode_keys, fetch_keys
+from faceauth.vault.schema import Role, copy_database
+from faceauth.vault.sqlite import Sqlite
 from faceauth.vault.store import Store
 
 LEAST_PASSPHRASE = 12
@@ -33,16 +35,16 @@ def write_backup(vault: Store, path: Path, extras: Mapping[str, Path]) -> None:
         txn.log("backup")
     with creating(path) as file, zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
         # The ledger first, since a database ahead of its ledger is valid and the reverse is not.
-        _add_snapshot(archive, vault.ledger.database, ledger.FILE_NAME)
-        _add_snapshot(archive, vault.database, store.FILE_NAME)
+        _add_snapshot(archive, vault.ledger.database, "ledger", path)
+        _add_snapshot(archive, vault.database, "store", path)
         for name, source in extras.items():
             archive.write(source, name)
 
 
 def unpack_backup(path: Path, folder: Path) -> None:
     with _reading(path, "backup"), zipfile.ZipFile(path) as archive:
-        archive.getinfo(store.FILE_NAME)
-        archive.getinfo(ledger.FILE_NAME)
+        archive.getinfo(STORE_FILE)
+        archive.getinfo(LEDGER_FILE)
         archive.extractall(folder)
     for each in folder.rglob("*"):
         each.chmod(0o700 if each.is_dir() else 0o600)
@@ -54,16 +56,16 @@ def export_keys(vault: Store, path: Path, passphrase: str) -> None:
     with vault.transaction() as txn:
         txn.log("export_keys")
     store_id, plain = vault.keys.store_id, io.BytesIO()
-    with zipfile.ZipFile(plain, "w") as archive:
+    header = _KEYS_HEADER + os.urandom(_SALT_END - len(_KEYS_HEADER))
+    with creating(path) as file, zipfile.ZipFile(plain, "w") as archive:
         archive.writestr("store_id", store_id)
         archive.writestr("master.keys", encode_keys(fetch_keys(vault.keys.provider, store_id)))
-        _add_snapshot(archive, vault.ledger.database, ledger.FILE_NAME)
-    header = _KEYS_HEADER + os.urandom(_SALT_END - len(_KEYS_HEADER))
-    with creating(path) as file:
+        _add_snapshot(archive, vault.ledger.database, "ledger", path)
+        archive.close()
         file.write(header + _cipher(passphrase, header).seal(plain.getvalue(), header))
 
 
-def import_keys(path: Path, passphrase: str, key_dir: Path) -> Path:
+def import_keys(path: Path, passphrase: str, settings: Settings) -> Path:
     """Adds to what the key folder has, and never replaces a key or a newer ledger."""
     with _reading(path, "key export"):
         content = path.read_bytes()
@@ -74,7 +76,7 @@ def import_keys(path: Path, passphrase: str, key_dir: Path) -> Path:
         archive = zipfile.ZipFile(io.BytesIO(_cipher(passphrase, header).open(sealed, header)))
     except IntegrityError:
         raise MasterKeyError(f"wrong passphrase, or {path} is damaged") from None
-    store_id, provider = archive.read("store_id").decode(), FileKeys(key_dir)
+    store_id, provider = archive.read("store_id").decode(), FileKeys(settings.key_dir)
     if not store_id.isalnum():
         raise InputError(f"{path} is not a faceauth key export")
     exported = decode_keys(archive.read("master.keys").decode(), str(path))
@@ -84,28 +86,26 @@ def import_keys(path: Path, passphrase: str, key_dir: Path) -> Path:
     )
     provider.save(store_id, list(dict.fromkeys(newer + older)))
     with tempfile.TemporaryDirectory(dir=provider.path(store_id).parent) as scratch:
-        adopt_ledger(
-            Path(archive.extract(ledger.FILE_NAME, scratch)), store.ledger_path(key_dir, store_id)
-        )
+        adopt_ledger(Path(archive.extract(LEDGER_FILE, scratch)), settings, store_id)
     return provider.path(store_id).parent
 
 
-def adopt_ledger(copy: Path, target: Path) -> None:
+def adopt_ledger(copy: Path, settings: Settings, store_id: str) -> None:
     """Whichever has seen more wins, so that restoring never forgets an erasure."""
-    private_folder(target.parent)
-    own, other = Ledger(target, create=not target.exists()), Ledger(copy)
-    with closing(own.database), closing(other.database):
-        own.absorb(other)
+    with (
+        closing(ledger_database(settings, store_id, create=True)) as own,
+        closing(Sqlite(copy)) as other,
+    ):
+        Ledger(own, store_id, create=True).absorb(Ledger(other, store_id))
 
 
-def _add_snapshot(archive: zipfile.ZipFile, database: Database, name: str) -> None:
-    with tempfile.TemporaryDirectory(dir=database.path.parent) as scratch:
-        database.snapshot(Path(scratch, name))
-        with (
-            Path(scratch, name).open("rb") as source,
-            archive.open(name, "w", force_zip64=True) as target,
-        ):
-            shutil.copyfileobj(source, target)
+def _add_snapshot(archive: zipfile.ZipFile, database: Database, role: Role, beside: Path) -> None:
+    """Always as SQLite, so that a backup restores to either kind of database."""
+    name = LEDGER_FILE if role == "ledger" else STORE_FILE
+    with tempfile.TemporaryDirectory(dir=beside.parent, prefix=".faceauth-") as scratch:
+        with closing(Sqlite(Path(scratch, name), create=True)) as snapshot:
+            copy_database(database, snapshot, role)
+        archive.write(Path(scratch, name), name)
 
 
 def _cipher(passphrase: str, salt: bytes) -> Cipher:

@@ -1,52 +1,50 @@
-"""One SQLite file, shared safely by threads and processes.
+"""What the store needs of a database, shared safely by threads and processes.
 
 Statements are written in SQLAlchemy and compiled once, then run on the driver's cursor:
 `Connection.execute` would cost more than the statement itself, twenty times in every decision.
 """
 
 import os
-import sqlite3
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from functools import cached_property
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import ClauseElement, Connection, NullPool, Table, bindparam, create_engine
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import (
+    ClauseElement,
+    Connection,
+    Dialect,
+    MetaData,
+    NullPool,
+    Table,
+    bindparam,
+    create_engine,
+)
 from sqlalchemy.exc import DBAPIError
 
-from faceauth.errors import StoreError, UnavailableError
+from faceauth.errors import StoreError
 
 Row = tuple[Any, ...]
 
 BUSY_SECONDS = 15
 PAGE_ROWS = 500
 
-_PRAGMAS = (
-    "secure_delete=ON",
-    "synchronous=FULL",
-    "fullfsync=ON",
-    "temp_store=MEMORY",
-    # A short log is soon overwritten in place, and syncing that is quicker than syncing growth.
-    "wal_autocheckpoint=200",
-)
-_DIALECT = sqlite.dialect(paramstyle="named")
-
 
 class Query:
     def __init__(self, statement: ClauseElement) -> None:
         self._statement = statement
+        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
 
-    @cached_property
-    def compiled(self) -> tuple[str, dict[str, Any]]:
+    def compiled(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
         """The SQL, and the values that the statement itself supplies."""
-        compiled = self._statement.compile(dialect=_DIALECT)
-        fixed = {
-            name: value for name, value in (compiled.params or {}).items() if value is not None
-        }
-        return str(compiled), fixed
+        if dialect.name not in self._compiled:
+            compiled = self._statement.compile(dialect=dialect)
+            fixed = {
+                name: value for name, value in (compiled.params or {}).items() if value is not None
+            }
+            self._compiled[dialect.name] = str(compiled), fixed
+        return self._compiled[dialect.name]
 
 
 def update_by(table: Table, key: str, *columns: str) -> Query:
@@ -54,20 +52,45 @@ def update_by(table: Table, key: str, *columns: str) -> Query:
     return Query(table.update().where(table.c[key] == bindparam("key")).values(values))
 
 
-class Database:
-    def __init__(self, path: Path, *, create: bool = False) -> None:
-        self.path = path
+class Database(ABC):
+    """One connection for each process. `name` says where it is, and holds no password."""
+
+    dialect: Dialect
+    scheme: str
+    driver_error: type[Exception]
+
+    def __init__(self, name: str) -> None:
+        self.name = name
         self._lock = threading.RLock()
-        self._closed = False
+        self._closed = self._in_transaction = False
         self._process = 0
-        self._inherited: list[sqlite3.Connection] = []
-        self._connection: sqlite3.Connection | None = None
-        self._durable = True
-        if create:
-            path.touch(mode=0o600, exist_ok=False)  # SQLite gives its side files the same mode.
+        self._inherited: list[Any] = []
+        self._connection: Any = None
+
+    @abstractmethod
+    def exists(self, table: Table) -> bool: ...
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Wipes what the database can of overwritten data."""
+
+    @abstractmethod
+    def _open(self) -> Any:
+        """A connection that begins no transaction by itself."""
+
+    @abstractmethod
+    def _begin(self, *, durable: bool) -> None:
+        """Begins a transaction, and waits for the one write lock."""
+
+    @abstractmethod
+    def _beginning(self, *, writing: bool) -> str:
+        """The same as one statement, or else the start of a consistent read."""
+
+    @abstractmethod
+    def _translated(self, error: BaseException) -> StoreError: ...
 
     def all(self, query: Query, **values: Any) -> list[Row]:
-        sql, fixed = query.compiled
+        sql, fixed = query.compiled(self.dialect)
         return self._execute(sql, fixed | values if fixed else values)
 
     def first(self, query: Query, **values: Any) -> Row | None:
@@ -84,85 +107,67 @@ class Database:
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
         """Holds the write lock throughout. Only a durable commit survives a power cut."""
         with self._lock:
-            self._connect()
-            if durable != self._durable:
-                self._execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-                self._durable = durable
-            self._execute("BEGIN IMMEDIATE")
             try:
+                self._begin(durable=durable)
+                self._in_transaction = True
                 yield
                 self._execute("COMMIT")
             except BaseException:
-                self._connect().rollback()
+                if self._process == os.getpid():
+                    with suppress(self.driver_error):
+                        self._connection.rollback()
                 raise
-
-    def scrub(self) -> None:
-        """Empties the write-ahead log, which still holds the pages as they were before a change."""
-        if self._execute("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise UnavailableError(
-                f"the change is saved, but another program is reading {self.path}, so old pages "
-                "stay in its write-ahead log; close that program and run `faceauth purge`"
-            )
-
-    def snapshot(self, target: Path) -> None:
-        """On a connection of its own, so that this process's decisions go on meanwhile."""
-        target.touch(mode=0o600)
-        try:
-            with closing(self._open()) as source, closing(sqlite3.connect(target)) as copy:
-                source.backup(copy)  # Unlike VACUUM INTO, this keeps WAL mode.
-        except sqlite3.Error as error:
-            raise self._translated(error) from error
+            finally:
+                self._in_transaction = False
 
     @contextmanager
-    def for_migration(self) -> Iterator[Connection]:
-        engine = create_engine("sqlite://", creator=self._open, poolclass=NullPool)
+    def apart(self, *, writing: bool = True) -> Iterator[Connection]:
+        """A transaction on a connection of its own, for migrations and copies."""
         try:
-            with closing(self._open()) as connection:
-                connection.execute("PRAGMA journal_mode=WAL")
-            with engine.begin() as migration:
-                migration.exec_driver_sql("BEGIN IMMEDIATE")
-                yield migration
-        except (DBAPIError, sqlite3.Error) as error:
+            with create_engine(
+                self.scheme, creator=self._open, poolclass=NullPool
+            ).begin() as connection:
+                connection.exec_driver_sql(self._beginning(writing=writing))
+                yield connection
+        except (DBAPIError, self.driver_error) as error:
             raise self._translated(getattr(error, "orig", error)) from error
+
+    def copy_to(self, target: "Database", schema: MetaData) -> None:
+        """One moment's rows, all or none, while this database stays in use."""
+        with self.apart(writing=False) as source, target.apart() as copy:
+            for table in schema.sorted_tables:
+                copy.execute(table.delete())
+                key = table.primary_key.columns[0]
+                page = table.select().order_by(key).limit(10 * PAGE_ROWS)
+                rows = source.execute(page).all()
+                while rows:
+                    copy.execute(table.insert(), [row._asdict() for row in rows])
+                    rows = source.execute(page.where(key > rows[-1][0])).all()
 
     def close(self) -> None:
         with self._lock:
-            if self._connection and self._process == os.getpid():
-                self._connection.close()
-            self._closed, self._process = True, 0
+            self._disconnect()
+            self._closed = True
+
+    def _disconnect(self) -> None:
+        if self._process == os.getpid():
+            self._connection.close()
+            self._connection = None
+        self._process = 0
 
     def _execute(self, sql: str, values: dict[str, Any] | tuple[()] = ()) -> list[Row]:
         with self._lock:
             try:
-                return self._connect().execute(sql, values).fetchall()
-            except sqlite3.Error as error:
+                cursor = self._connect().execute(sql, values)
+                return cursor.fetchall() if cursor.description else []
+            except self.driver_error as error:
                 raise self._translated(error) from error
 
-    def _connect(self) -> sqlite3.Connection:
-        if self._connection is None or self._process != os.getpid():
+    def _connect(self) -> Any:
+        if self._process != os.getpid():
             if self._closed:
                 raise StoreError("this FaceAuth is closed; open a new one")
             if self._connection:  # Closing a parent's connection in a forked child is unsafe.
                 self._inherited.append(self._connection)
-            self._connection, self._process, self._durable = self._open(), os.getpid(), True
+            self._connection, self._process = self._open(), os.getpid()
         return self._connection
-
-    def _open(self) -> sqlite3.Connection:
-        try:
-            connection = sqlite3.connect(
-                f"{self.path.as_uri()}?mode=rw",
-                uri=True,
-                timeout=BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            for pragma in _PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-        except sqlite3.Error as error:
-            raise self._translated(error) from error
-        return connection
-
-    def _translated(self, error: BaseException) -> StoreError:
-        if isinstance(error, sqlite3.OperationalError) and "no such" not in str(error):
-            return UnavailableError(f"cannot use {self.path}: {error}")
-        return StoreError(f"{self.path} is damaged ({error}); restore a backup")

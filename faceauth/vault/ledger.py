@@ -5,19 +5,17 @@ It lives beside the keys, outside the home, and holds keyed hashes instead of na
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from sqlalchemy import bindparam, func, select
 
 from faceauth.errors import StoreError
-from faceauth.files import private_folder
 from faceauth.vault.database import PAGE_ROWS, Database, Query
 from faceauth.vault.records import Event
 from faceauth.vault.schema import ensure_current, migrate
 from faceauth.vault.tables import ledger_events as events, ledger_head as head
 
-FILE_NAME = "ledger.db"
-
+_OWNER = Query(select(head.c.store_id))
+_START = Query(head.insert())
 _LAST_EVENT = select(func.max(events.c.seq))
 _POSITION = Query(select(head.c.seq, head.c.mac, _LAST_EVENT.scalar_subquery()))
 _ADVANCE = Query(
@@ -39,21 +37,27 @@ class Position:
 
 
 class Ledger:
-    def __init__(self, path: Path, *, create: bool = False) -> None:
+    def __init__(self, database: Database, store_id: str, *, create: bool = False) -> None:
+        """`create` makes the ledger if there is none, and keeps one that is there."""
+        self.database = database
         if create:
-            private_folder(path.parent)
-        elif not path.exists():
+            migrate(database, "ledger")
+            with database.transaction():
+                if not database.first(_OWNER):
+                    database.all(_START, id=1, store_id=store_id, seq=0, mac=b"")
+        if not database.exists(head):
             raise StoreError(
-                f"this store's ledger {path} is missing; set FACEAUTH_KEY_DIR to the folder that "
-                "holds it, or run `faceauth keys import`"
+                f"this store's ledger ({database.name}) is missing; check FACEAUTH_KEY_DIR and "
+                "FACEAUTH_LEDGER_URL, or run `faceauth keys import`"
             )
-        self.database = Database(path, create=create)
-        (migrate if create else ensure_current)(self.database, "ledger")
+        ensure_current(database, "ledger")
+        if database.first(_OWNER) != (store_id,):
+            raise StoreError(f"{database.name} is the ledger of another store")
 
     def position(self) -> Position:
         row = self.database.first(_POSITION)
         if row is None:
-            raise StoreError(f"{self.database.path} is damaged; restore it from a key export")
+            raise StoreError(f"{self.database.name} is damaged; restore it from a key export")
         return Position(row[0], row[1], row[2] or 0)
 
     def advance(self, seq: int, mac: bytes) -> None:

@@ -62,18 +62,21 @@ def lookup_of(database: Database, row_id: int) -> bytes:
 
 def gallery_changes(
     database: Database, keys: Keyring, after: int, model: str
-) -> Iterator[tuple[int, int, bytes | None]]:
-    """The revision, the row and its template, which is None if it must not be searched."""
-    for row in database.pages(_CHANGED, after):
-        revision, row_id, lookup, searchable, slot, made_by, wrapped, sealed = row
-        template = None
+) -> tuple[int, dict[int, bytes | None]]:
+    """One page: its last revision, and each row's template, which is None if it must not be searched."""
+    changes: dict[int, bytes | None] = {}
+    page = database.all(_CHANGED, after=after)
+    for _, row_id, lookup, searchable, slot, made_by, wrapped, sealed in page:
+        changes[row_id] = None
         if searchable and made_by == model:
             try:
                 keys.refresh_for(wrapped)
-                template = slots.unseal(keys, slots.place(lookup, slot, model), wrapped, sealed)
+                changes[row_id] = slots.unseal(
+                    keys, slots.place(lookup, slot, model), wrapped, sealed
+                )
             except IntegrityError:
                 report_damaged(lookup)
-        yield revision, row_id, template
+    return page[-1][0] if page else after, changes
 
 
 def report_damaged(lookup: bytes) -> None:

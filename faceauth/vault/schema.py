@@ -7,7 +7,7 @@ from sqlalchemy import column, select, table
 from faceauth.bundled import bundled
 from faceauth.errors import StoreError
 from faceauth.vault.database import Database, Query
-from faceauth.vault.tables import REVISION
+from faceauth.vault.tables import REVISION, ledger_schema, store_schema
 
 Role = Literal["store", "ledger"]
 
@@ -19,16 +19,22 @@ def ensure_current(database: Database, role: Role) -> None:
         migrate(database, role)
 
 
+def copy_database(source: Database, target: Database, role: Role) -> None:
+    ensure_current(source, role)
+    migrate(target, role)
+    source.copy_to(target, ledger_schema if role == "ledger" else store_schema)
+
+
 def migrate(database: Database, role: Role) -> None:
     from alembic import command, config, util  # Slow to import, and seldom needed.
 
     settings = config.Config()
     settings.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
-    with database.for_migration() as connection:
+    with database.apart() as connection:
         settings.attributes.update(connection=connection, role=role)
         try:
             command.upgrade(settings, "head")
         except util.CommandError as error:
             raise StoreError(
-                f"{database.path} was written by a newer faceauth; upgrade this one"
+                f"{database.name} was written by a newer faceauth; upgrade this one"
             ) from error

@@ -3,14 +3,14 @@
 import hmac
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
-from pathlib import Path
 
 from sqlalchemy import select
 
 from faceauth.errors import IntegrityError, RestoredStoreError, StoreError
-from faceauth.vault import ledger, people, scans
+from faceauth.settings import Settings
+from faceauth.vault import people, places, scans
 from faceauth.vault.cipher import new_key
 from faceauth.vault.database import Database, Query, Row, update_by
 from faceauth.vault.keyring import Keyring
@@ -20,8 +20,6 @@ from faceauth.vault.records import State
 from faceauth.vault.schema import ensure_current, migrate
 from faceauth.vault.tables import store
 from faceauth.vault.transaction import Transaction
-
-FILE_NAME = "faceauth.db"
 
 _MAC_BYTES = 32
 _IDENTITY = Query(select(store.c.store_id, store.c.wrapped_keys))
@@ -33,17 +31,20 @@ Clock = Callable[[], datetime]
 
 
 class Store:
-    def __init__(
-        self, home: Path, key_dir: Path, provider: KeyProvider, clock: Clock, actor: str
-    ) -> None:
+    def __init__(self, settings: Settings, provider: KeyProvider, clock: Clock, actor: str) -> None:
         self.clock, self._actor = clock, actor
         with ExitStack() as on_failure:
-            self.database = Database(home / FILE_NAME)
-            on_failure.callback(self.database.close)
+            self.database = on_failure.enter_context(closing(places.store_database(settings)))
+            if not is_set_up(self.database):
+                raise StoreError(
+                    f"{self.database.name} is not set up, or belongs to another user; run "
+                    "`faceauth init --controller NAME --contact EMAIL`, or set FACEAUTH_HOME"
+                )
             ensure_current(self.database, "store")
             store_id, wrapped = identity(self.database)
             self.keys = Keyring(store_id, provider, wrapped)
-            self.ledger = Ledger(ledger_path(key_dir, store_id))
+            ledger = on_failure.enter_context(closing(places.ledger_database(settings, store_id)))
+            self.ledger = Ledger(ledger, store_id)
             on_failure.pop_all()
 
     @contextmanager
@@ -94,37 +95,36 @@ class Store:
 
 
 def create_store(
-    path: Path, key_dir: Path, provider: KeyProvider, now: datetime, digest: str
+    database: Database, settings: Settings, provider: KeyProvider, now: datetime, digest: str
 ) -> None:
     store_id = uuid.uuid4().hex
     if isinstance(provider, FileKeys):
         provider.save(store_id, [new_key()])
     keys = Keyring(store_id, provider, None)
-    Ledger(ledger_path(key_dir, store_id), create=True).database.close()
+    with closing(places.ledger_database(settings, store_id, create=True)) as ledger:
+        Ledger(ledger, store_id, create=True)
     master_id = keys.masters.ids[0]
     state = State(
         master_id=master_id.hex(), trusted_time=now, swept_at=now, retention_digest=digest
     )
     signed = keys.state_mac(state.encoded()) + state.encoded()
-    database = Database(path, create=True)
     migrate(database, "store")
     with database.transaction():
         database.all(
             _ADD, id=1, store_id=store_id, wrapped_keys=keys.wrapped(master_id), state=signed
         )
-    database.close()
+
+
+def is_set_up(database: Database) -> bool:
+    return database.exists(store) and database.first(_STATE) is not None
 
 
 def identity(database: Database) -> Row:
     """The store's ID and its wrapped keys."""
     row = database.first(_IDENTITY)
     if row is None or not str(row[0]).isalnum() or not isinstance(row[1], bytes):
-        raise StoreError(f"{database.path} is damaged; restore a backup")
+        raise StoreError(f"{database.name} is damaged; restore a backup")
     return row
-
-
-def ledger_path(key_dir: Path, store_id: str) -> Path:
-    return key_dir / store_id / ledger.FILE_NAME
 
 
 def is_behind(state: State, position: Position) -> bool:
@@ -137,7 +137,7 @@ def _record_loss(txn: Transaction, position: Position, *, accepted: bool) -> Non
     last_kept = txn.state.audit_seq
     if not accepted:
         raise RestoredStoreError(
-            f"this home is an older copy: its audit log ends at entry {last_kept}, but the ledger has "
+            f"this store is an older copy: its audit log ends at entry {last_kept}, but the ledger has "
             f"seen {position.audit_seq}; if it was restored on purpose, run `faceauth recover`"
         )
     txn.state.audit_seq = position.audit_seq

@@ -90,6 +90,7 @@ ledger_head = Table(
     "ledger_head",
     ledger_schema,
     _key("id"),
+    Column("store_id", String(32), nullable=False),
     Column("seq", BigInteger, nullable=False),
     Column("mac", LargeBinary, nullable=False),
 )

@@ -21,5 +21,6 @@ def roll(face: Face) -> float:
     return -cmath.phase(similarity(face.points, REFERENCE)[0])
 
 
-def align(pixels: Pixels, face: Face) -> Pixels:
-    return warp(pixels, *similarity(face.points, REFERENCE), SIDE)
+def align(pixels: Pixels, face: Face, side: int = SIDE) -> Pixels:
+    scale, shift = similarity(face.points, REFERENCE)
+    return warp(pixels, scale * side / SIDE, shift * side / SIDE, side)

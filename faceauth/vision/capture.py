@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from faceauth.results import Reason, Unusable
 from faceauth.vision.align import align
 from faceauth.vision.decode import ImageInput, Picture, Pixels, decode
-from faceauth.vision.detect import Detector
+from faceauth.vision.detect import FaceFinder
 from faceauth.vision.geometry import Face
 from faceauth.vision.quality import Quality, measure
 
@@ -23,7 +23,7 @@ class Capture:
     quality: Quality
 
 
-def capture(detector: Detector, image: ImageInput) -> Capture | Unusable:
+def capture(detector: FaceFinder, image: ImageInput) -> Capture | Unusable:
     faces, picture, precise = detector.find(decode(image))
     if not faces:
         return Unusable(Reason.NO_FACE)
@@ -38,7 +38,7 @@ def has_rival(faces: list[Face]) -> bool:
     return len(faces) > 1 and faces[1].size >= RIVAL_SHARE * faces[0].size
 
 
-def cut_out(detector: Detector, picture: Picture, face: Face, *, precise: bool) -> Capture:
+def cut_out(detector: FaceFinder, picture: Picture, face: Face, *, precise: bool) -> Capture:
     finer = picture.enlarged(FULL_DETAIL_SIZE / face.size)
     if finer is not picture:
         face = face.moved(picture.reduction / finer.reduction)

@@ -3,11 +3,12 @@
 import cmath
 import math
 from dataclasses import replace
+from typing import Protocol
 
 import cv2
 import numpy as np
 
-from faceauth.inference.session import Session
+from faceauth.inference.session import Network
 from faceauth.vision.align import roll
 from faceauth.vision.decode import Picture, Pixels
 from faceauth.vision.geometry import Face, warp
@@ -32,12 +33,19 @@ _CELLS_AVERAGED = 4
 _LEAST_LOGIT = -math.log(LEAST_CONFIDENCE**-2 - 1)
 
 
+class FaceFinder(Protocol):
+    def find(self, picture: Picture) -> tuple[list[Face], Picture, bool]:
+        """Faces, largest first; the picture they are measured in; whether points are precise."""
+
+    def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:
+        """The face with points that can be aligned on."""
+
+
 class Detector:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Network) -> None:
         self._session = session
 
     def find(self, picture: Picture) -> tuple[list[Face], Picture, bool]:
-        """Faces, largest first; the picture they are measured in; whether points are precise."""
         faces: list[Face] = []
         for side, border in LOOKS:
             finer = picture.enlarged(side * 0.75 / max(picture.pixels.shape))

@@ -9,7 +9,7 @@ import numpy as np
 from faceauth.results import Flaw, Reason, Unusable
 from faceauth.vision.capture import has_rival
 from faceauth.vision.decode import ImageInput, Picture, decode
-from faceauth.vision.detect import Detector
+from faceauth.vision.detect import FaceFinder
 from faceauth.vision.geometry import Face
 from faceauth.vision.landmarks import Landmarker, Mesh
 
@@ -52,7 +52,7 @@ class Sighting:
 
 
 class Tracker:
-    def __init__(self, detector: Detector, landmarker: Landmarker) -> None:
+    def __init__(self, detector: FaceFinder, landmarker: Landmarker) -> None:
         self._detector, self._landmarker = detector, landmarker
         self._last: Sighting | None = None
         self._tracks = self._missed = 0

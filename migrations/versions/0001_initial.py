@@ -79,10 +79,13 @@ def _create_store() -> None:
 
 
 def _create_ledger() -> None:
-    head = op.create_table(
-        "ledger_head", _key("id"), sa.Column("seq", sa.BigInteger, nullable=False), _bytes("mac")
+    op.create_table(
+        "ledger_head",
+        _key("id"),
+        sa.Column("store_id", sa.String(32), nullable=False),
+        sa.Column("seq", sa.BigInteger, nullable=False),
+        _bytes("mac"),
     )
-    op.bulk_insert(head, [{"id": 1, "seq": 0, "mac": b""}])
     op.create_table(
         "ledger_events",
         _key("seq"),

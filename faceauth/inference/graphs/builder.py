@@ -32,10 +32,10 @@ class GraphBuilder:
         self._graph.node.append(helper.make_node(op, inputs, [output], domain=domain, **attributes))
         return output
 
-    def float_planes(self) -> str:
+    def float_planes(self, *, half: bool = False) -> str:
         """The input as float NCHW."""
-        planes = self.add("Transpose", INPUT, perm=[0, 3, 1, 2])
-        return self.add("Cast", planes, to=TensorProto.FLOAT)
+        floats = self.add("Cast", INPUT, to=TensorProto.FLOAT16 if half else TensorProto.FLOAT)
+        return self.add("Transpose", floats, perm=[0, 3, 1, 2])
 
     def serialise(self, input_shape: Shape, outputs: Sequence[str]) -> bytes:
         self._graph.input.append(

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto
 
 from faceauth.inference.graphs.builder import INPUT, MICROSOFT, GraphBuilder
 from faceauth.inference.graphs.sface_weights import Floats, Network
@@ -22,18 +23,18 @@ _ONE = np.float32(1)
 _MIDDLE = np.uint8(128)
 
 
-def float_graph(network: Network) -> bytes:
-    graph = GraphBuilder()
-    features, *_ = _float_layers(graph, network)
-    weight = network.dense_weight.reshape(len(network.dense_bias), -1)
-    embedding = graph.add("Gemm", features, weight, network.dense_bias, transB=1)
-    return graph.serialise(INPUT_SHAPE, [embedding])
+def float_graph(network: Network, *, half: bool = False) -> bytes:
+    graph, kind = GraphBuilder(), np.float16 if half else np.float32
+    features, *_ = _float_layers(graph, network, kind)
+    weight = network.dense_weight.reshape(len(network.dense_bias), -1).astype(kind)
+    embedding = graph.add("Gemm", features, weight, network.dense_bias.astype(kind), transB=1)
+    return graph.serialise(INPUT_SHAPE, [graph.add("Cast", embedding, to=TensorProto.FLOAT)])
 
 
 def layers_graph(network: Network) -> bytes:
     """The float graph up to the dense layer. Outputs that layer's input, then each PReLU's."""
     graph = GraphBuilder()
-    return graph.serialise(INPUT_SHAPE, _float_layers(graph, network))
+    return graph.serialise(INPUT_SHAPE, _float_layers(graph, network, np.float32))
 
 
 def integer_graph(network: Network, *, signed: bool) -> bytes:
@@ -89,13 +90,13 @@ def _prelu(graph: GraphBuilder, y: str, slope: Floats, side: int, signed: bool) 
     return graph.add("Reshape", x, np.array([0, side, side, len(slope)])) if pixels > 1 else x
 
 
-def _float_layers(graph: GraphBuilder, network: Network) -> list[str]:
-    x = graph.add("Sub", graph.float_planes(), np.float32(127.5))
+def _float_layers(graph: GraphBuilder, network: Network, kind: type[np.floating[Any]]) -> list[str]:
+    x = graph.add("Sub", graph.float_planes(half=kind is np.float16), kind(127.5))
     activations = []
     for layer in network.layers:
-        weight = _with_alpha(layer.weight)
-        activations.append(graph.add("Conv", x, weight, layer.bias, **layer.geometry))
-        x = graph.add("PRelu", activations[-1], layer.slope[:, None, None])
+        weight = _with_alpha(layer.weight).astype(kind)
+        activations.append(graph.add("Conv", x, weight, layer.bias.astype(kind), **layer.geometry))
+        x = graph.add("PRelu", activations[-1], layer.slope[:, None, None].astype(kind))
     return [graph.add("Flatten", x), *activations]
 
 

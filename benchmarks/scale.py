@@ -1,0 +1,138 @@
+"""A store of a million synthetic people beside one of a thousand. Run it with `make bench-scale`."""
+
+import argparse
+import multiprocessing
+import statistics
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.speed import seconds
+from faceauth import FaceAuth, Scope
+from faceauth.matching.templates import to_bytes
+from faceauth.parallel import chunks
+from faceauth.vault import people, slots
+from faceauth.vault.records import Grant, Template
+from tests import assets
+
+QUERIES = 200
+
+
+def synthetic(count: int) -> np.ndarray:
+    vectors = np.random.default_rng(0).standard_normal((count, 128), np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def fill(places: dict, count: int) -> None:
+    """Through the vault, as enrolment would write them, with one audit entry each."""
+    with FaceAuth.create(**places, controller="Bench", contact="bench@example.org") as auth:
+        for chunk in chunks(enumerate(synthetic(count)), 20_000):
+            with auth._transaction() as txn:
+                grant = Grant(at=txn.now, method="signed", terms=auth._rules.terms)
+                for number, vector in chunk:
+                    entry = people.create(txn, f"person {number}")
+                    slot = slots.write(txn, entry.lookup, auth._model, to_bytes(vector))
+                    entry.person.grants = {Scope.VERIFY: grant, Scope.IDENTIFY: grant}
+                    entry.person.template = Template(
+                        slot=slot, model=auth._model, photos=3, at=txn.now
+                    )
+                    people.save(txn, entry)
+                    txn.log("enroll", entry.lookup)
+
+
+def resident_mb() -> int:
+    return (
+        int(
+            next(
+                line
+                for line in Path("/proc/self/status").read_text().splitlines()
+                if "VmHWM" in line
+            ).split()[1]
+        )
+        // 1024
+    )
+
+
+def median_ms(calls) -> str:
+    return f"{statistics.median(map(seconds, calls)) * 1000:.2f} ms"
+
+
+def operations(places: dict) -> dict:
+    photo, names = assets.orl_people()["s10"][0], [f"new {number}" for number in range(100)]
+    start = time.perf_counter()
+    with FaceAuth(**places) as auth:
+        auth.identify(photo)
+        found = {"open, to the first identify": f"{time.perf_counter() - start:.1f} s"}
+        for name in names:
+            auth.grant_consent(name, "signed", ["verify", "identify"])
+        found["enroll"] = median_ms(partial(auth.enroll, name, photo) for name in names)
+        found["verify"] = median_ms(partial(auth.verify, name, photo) for name in names)
+        found["erase"] = median_ms(partial(auth.erase, name) for name in names[1:])
+        assert auth.identify(photo).subject_id == names[0]
+        found["identify"] = median_ms([partial(auth.identify, photo)] * 100)
+        found["list, the first 1,000"] = median_ms([lambda: list(islice(auth.people(), 1000))] * 5)
+        found["purge"] = median_ms([auth.purge] * 5)
+        found["audit verify"] = median_ms([auth.audit.verify])
+    return found | {"peak resident": f"{resident_mb()} MB"}
+
+
+def search(places: dict, count: int) -> dict:
+    """Half of the probes are strangers, whose winner is decided by a hair."""
+    import faiss
+
+    vectors, index = synthetic(count), faiss.IndexFlatIP(128)
+    index.add(vectors)
+    probes = np.random.default_rng(1).standard_normal((QUERIES, 128), np.float32) / 11
+    probes[::2] += vectors[np.random.default_rng(2).integers(count, size=QUERIES // 2)]
+    probes /= np.linalg.norm(probes, axis=1, keepdims=True)
+    with FaceAuth(**places) as auth:
+        ours = partial(
+            auth._gallery.search, model=auth._model, runtime=auth._examiner.engine.runtime
+        )
+        winners = [ours(probe)[0].key for probe in probes]
+        times = {"ours": [], "FAISS": []}
+        for burst in chunks(probes, 20):
+            for name, call in (
+                ("ours", ours),
+                ("FAISS", lambda probe: index.search(probe[None], 2)),
+            ):
+                time.sleep(0.25)
+                times[name] += [seconds(partial(call, probe)) for probe in burst]
+    # `fill` gives each person two IDs in turn: their row's and their slot's.
+    same = sum(
+        key == 2 * index.search(probe[None], 1)[1].item() + 1
+        for key, probe in zip(winners, probes, strict=True)
+    )
+    ours_ms, theirs_ms = (statistics.median(each) * 1000 for each in times.values())
+    return {
+        "search": f"{ours_ms:.2f} ms; FAISS {theirs_ms:.2f} ms ({theirs_ms / ours_ms:.1f}x)",
+        "same winner": f"{same} of {QUERIES}",
+    }
+
+
+def apart(work, *arguments):
+    """In a fresh process, so that its memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, nargs="+", default=[1000, 1_000_000])
+    models = assets.model_dir()
+    for size in parser.parse_args().people:
+        with TemporaryDirectory(dir=assets.CACHE) as folder:
+            home = {
+                "home": Path(folder, "home"),
+                "key_dir": Path(folder, "keys"),
+                "model_dir": models,
+            }
+            apart(fill, home, size)
+            print(f"{size:,} people", flush=True)
+            for label, value in (apart(search, home, size) | apart(operations, home)).items():
+                print(f"  {label}: {value}", flush=True)

@@ -1,0 +1,124 @@
+"""InsightFace's detectors and recognisers, run by its own library."""
+
+import contextlib
+import math
+import sys
+import threading
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cv2
+import numpy as np
+
+from faceauth.errors import ModelError
+from faceauth.inference.networks import Runtime
+from faceauth.inference.session import Session, require_active, require_installed, session_options
+from faceauth.matching.protocol import Vector
+from faceauth.matching.templates import unit
+from faceauth.vision import quality
+from faceauth.vision.capture import Capture
+from faceauth.vision.decode import Picture, Pixels
+from faceauth.vision.geometry import Face
+
+# SCRFD's own limit for a face, which maps onto the quality gate's limit for YuNet.
+LEAST_CONFIDENCE = 0.5
+# The small look finds a face that fills the frame.
+LOOKS = [(128, 128), (640, 640)]
+
+
+class Scrfd:
+    def __init__(self, model: Any) -> None:
+        self._model, self._lock = model, threading.Lock()  # It keeps state between calls.
+
+    def find(self, picture: Picture) -> tuple[list[Face], Picture, bool]:
+        side = max(picture.pixels.shape[:2])
+        below, right = (max(0, side // 8 - length) for length in picture.pixels.shape[:2])
+        # A sliver would be scaled to no height at all.
+        pixels = cv2.copyMakeBorder(picture.pixels, 0, below, 0, right, cv2.BORDER_CONSTANT)
+        with self._lock:
+            boxes, points = self._model.detect(pixels)
+        if points is None:
+            raise ModelError(
+                "the pack's detector gives no key points; use a model whose name ends in _kps"
+            )
+        faces = [_face(box, own) for box, own in zip(boxes.tolist(), points.tolist(), strict=True)]
+        return sorted(faces, key=lambda face: -face.size), picture, True
+
+    def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:  # noqa: ARG002
+        return face
+
+
+class Recogniser:
+    variant = "insightface"
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def describe(self, capture: Capture) -> Vector:
+        return unit(np.asarray(self._model.get_feat(capture.aligned)[0], np.float32))
+
+
+def open_pack(folder: Path, runtime: Runtime) -> tuple[Scrfd, Recogniser]:
+    """Only the two models that faceauth needs: never those that infer age or gender."""
+    require_installed(runtime.provider)
+    library = _library()
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            app = library.app.FaceAnalysis(
+                str(folder),
+                allowed_modules=["detection", "recognition"],
+                providers=[runtime.provider],
+                sess_options=session_options(runtime.thread_count),
+            )
+            app.prepare(ctx_id=0, det_thresh=LEAST_CONFIDENCE, det_size=LOOKS)
+        detector, recogniser = app.models["detection"], app.models["recognition"]
+    except Exception as error:  # It validates with bare asserts.
+        raise ModelError(
+            f"{folder} needs a whole detector and a whole recogniser ({error!r})"
+        ) from error
+    for model in (detector, recogniser):
+        require_active(model.session, runtime.provider)
+    return Scrfd(detector), Recogniser(recogniser)
+
+
+def open_scrfd(path: Path, runtime: Runtime) -> Scrfd:
+    session = Session(path, runtime.thread_count, runtime.provider).inner
+    model = _library().model_zoo.scrfd.SCRFD(str(path), session, static_shape_sessions=False)
+    model.prepare(0, det_thresh=LEAST_CONFIDENCE, input_size=LOOKS)
+    return Scrfd(model)
+
+
+def download(name: str, root: Path) -> None:
+    library = _library()
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            library.utils.ensure_available("models", name, root=str(root))
+    except Exception as error:
+        raise ModelError(
+            f"the pack {name} is not in {root / 'models'} and the download failed "
+            f"({type(error).__name__}); copy its folder there"
+        ) from error
+
+
+def _library() -> ModuleType:
+    try:
+        import insightface
+    except ImportError as error:
+        raise ModelError(
+            f"this pack needs the `insightface` extra ({error}); see docs/packs.md"
+        ) from error
+    return insightface  # type: ignore[no-any-return]
+
+
+def _face(box: list[float], points: list[list[float]]) -> Face:
+    left, top, right, bottom, confidence = box
+    width, height = max(right - left, 1), max(bottom - top, 1)
+    share = (confidence - LEAST_CONFIDENCE) / (1 - LEAST_CONFIDENCE)
+    return Face(
+        centre=complex(left + right, top + bottom) / 2,
+        size=math.sqrt(width * height),
+        aspect=height / width,
+        points=tuple(complex(*point) for point in points),
+        confidence=quality.LEAST_CONFIDENCE + share * (1 - quality.LEAST_CONFIDENCE),
+    )

@@ -1,0 +1,49 @@
+"""One presentation on its way to a result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from faceauth.examiner import Finding
+    from faceauth.matching.protocol import Vector
+    from faceauth.results import Flaw, Liveness, Reason, Result
+    from faceauth.vision.decode import ImageInput
+    from faceauth.vocabulary import Scope, Step
+
+
+@dataclass(slots=True, repr=False)
+class Attempt:
+    """Once `reason` is set, nothing more is computed."""
+
+    # What is asked.
+    action: str
+    scope: Scope
+    device: str
+    threshold: float
+    examine: Callable[[], Finding] = field(init=False)
+    image: ImageInput = field(init=False)
+    lookup: bytes | None = None
+    name: str | None = None
+    badge: bytes | None = None
+    video: bool = False
+    passive: bool = False
+    challenged: bool = False
+    challenge_id: str | None = None
+    in_batch: bool = False
+
+    # How far it has got.
+    token: str | None = None
+    steps: tuple[Step, ...] = ()
+    # Once someone has seen the steps, any end but a match is a failure, or drawing would be free.
+    steps_shown: bool = False
+    probe: Vector | None = None
+    liveness: Liveness | None = None
+    reason: Reason | None = None
+    flaw: Flaw | None = None
+    score: float | None = None
+    retry_after: float | None = None
+    result: Result | None = None
