@@ -9,6 +9,7 @@ from .errors import (
     ImageError as ImageError,
     InputError as InputError,
     IntegrityError as IntegrityError,
+    LinkError as LinkError,
     MasterKeyError as MasterKeyError,
     ModelError as ModelError,
     PolicyError as PolicyError,
@@ -20,6 +21,7 @@ from .errors import (
     UnavailableError as UnavailableError,
     UnknownSubjectError as UnknownSubjectError,
 )
+from .operations.doors import Verdict as Verdict
 from .operations.enrolling import Badge as Badge
 from .pages import export_page as export_page
 from .results import (
@@ -31,6 +33,8 @@ from .results import (
     Prompt as Prompt,
     Reason as Reason,
     Result as Result,
+    View as View,
+    WatchEvent as WatchEvent,
 )
 from .rosters.folders import read_folders as read_folders
 from .rosters.sheets import read_roster as read_roster

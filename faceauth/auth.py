@@ -1,17 +1,24 @@
 """`FaceAuth`: opens a home, and composes the operations on it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from faceauth.errors import SettingsError
 from faceauth.home import create_home, own_files, restore_home
 from faceauth.matching import packs
+from faceauth.names import short_text
+from faceauth.operations.api_keys import ApiKeys
 from faceauth.operations.bulk import Bulk
 from faceauth.operations.compliance import Compliance
 from faceauth.operations.context import checked, rules_for
 from faceauth.operations.deciding import Deciding
+from faceauth.operations.doors import Door
 from faceauth.operations.keys import KeyAdmin
+from faceauth.operations.links import Links
+from faceauth.operations.watching import Watching
 from faceauth.phrases import Phrases
 from faceauth.privacy.notice import Notice
 from faceauth.privacy.policy import is_file_name
@@ -19,12 +26,12 @@ from faceauth.settings import FILE_NAME, load_settings
 from faceauth.validation import read_toml
 from faceauth.vault import archives
 from faceauth.vault.providers import KeyProvider, provider_for
-from faceauth.vault.store import Clock, create_store
+from faceauth.vault.store import Clock, acting, create_store
 
 Home = str | os.PathLike[str] | None
 
 
-class FaceAuth(Deciding, Bulk, Compliance):
+class FaceAuth(Deciding, Watching, Bulk, Compliance):
     """An open home. Safe to share between threads; several processes may open one home.
 
     `clock` returns an aware datetime. `keys` supplies master keys. Any other keyword is a setting,
@@ -41,6 +48,7 @@ class FaceAuth(Deciding, Bulk, Compliance):
     ) -> None:
         super().__init__(load_settings(home, **settings), clock, keys)
         self.keys = KeyAdmin(self)
+        self.api_keys, self.links = ApiKeys(self), Links(self)
         self.policies = self._rules.policies
 
     @classmethod
@@ -104,6 +112,24 @@ class FaceAuth(Deciding, Bulk, Compliance):
     ) -> Path:
         """Add exported keys to the key folder, and return where they went."""
         return archives.import_keys(Path(key_export), passphrase, load_settings(home, **settings))
+
+    def door(self, name: str, *, liveness: str = "none") -> Door:
+        """Decisions that hide who is enrolled. `liveness` is the least: `none`, `passive` or `challenge`."""
+        return Door(self, name, liveness)
+
+    @contextmanager
+    def acting_as(self, actor: str) -> Iterator[None]:
+        """Name another actor in the audit log, for this thread or task."""
+        before = acting.set(short_text(actor, "the actor"))
+        try:
+            yield
+        finally:
+            acting.reset(before)
+
+    def check_store(self) -> None:
+        """Raises if the store could not serve a decision now."""
+        with self._transaction(durable=False):
+            pass
 
     def backup(self, path: str | Path) -> None:
         """Write the database and the settings to one file. It holds no key: see `keys.export`."""

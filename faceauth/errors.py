@@ -7,6 +7,7 @@ FaceAuthError
 ├── RefusedError          the request is well formed, but not allowed
 │   ├── ConsentError
 │   ├── EnrollmentError
+│   ├── LinkError
 │   └── PolicyError
 └── SetupError            the deployment needs an admin
     ├── SettingsError
@@ -62,6 +63,10 @@ class EnrollmentError(RefusedError):
     def __init__(self, message: str, photos: Sequence[PhotoReport] = ()) -> None:
         super().__init__(message)
         self.photos = tuple(photos)
+
+
+class LinkError(RefusedError):
+    """A link has expired, was used, or is for something else."""
 
 
 class PolicyError(RefusedError):

@@ -1,6 +1,7 @@
 """From a still, a clip or a camera to one probe, with the liveness checks that were asked for."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -12,7 +13,7 @@ from faceauth.liveness.passive import PassiveCheck
 from faceauth.liveness.response import Response
 from faceauth.matching.calibration import SAME_PERSON_SLACK
 from faceauth.matching.engine import Described, Engine
-from faceauth.matching.protocol import Vector
+from faceauth.matching.protocol import Blindfolded, Vector
 from faceauth.matching.templates import unit
 from faceauth.results import Flaw, Liveness, Reason, Unusable
 from faceauth.vision.capture import capture
@@ -47,7 +48,7 @@ class Examiner:
 
     def __init__(self, engine: Engine, threshold: float) -> None:
         self.engine, self._runtime = engine, engine.runtime
-        self._same_person = threshold - SAME_PERSON_SLACK
+        self.same_person = threshold - SAME_PERSON_SLACK
 
     @cached_property
     def landmarker(self) -> Landmarker:
@@ -56,6 +57,14 @@ class Examiner:
     @cached_property
     def passive(self) -> PassiveCheck:
         return PassiveCheck(open_passive(self._runtime))
+
+    @property
+    def decoy(self) -> "Examiner":
+        """Does the same work, but describes a blank in place of each face."""
+        decoy = copy(self)
+        decoy.engine = copy(self.engine)
+        decoy.engine.matcher = Blindfolded(self.engine.matcher)
+        return decoy
 
     def load(self, *, video: bool, with_passive: bool) -> None:
         _ = video and self.landmarker, with_passive and self.passive
@@ -93,6 +102,28 @@ class Examiner:
         *,
         with_passive: bool,
     ) -> Finding:
+        return self._prompted(frames, response, prompt, with_passive=with_passive)[0]
+
+    def for_live_enrolment(
+        self,
+        frames: Iterable[ImageInput],
+        response: Response,
+        prompt: Prompter,
+        *,
+        with_passive: bool,
+    ) -> list[Vector] | Unusable:
+        """The challenge's own turns supply the poses."""
+        found, footage = self._prompted(frames, response, prompt, with_passive=with_passive)
+        return Unusable(found.reason, found.flaw) if found.reason else _varied(footage)
+
+    def _prompted(
+        self,
+        frames: Iterable[ImageInput],
+        response: Response | None,
+        prompt: Prompter,
+        *,
+        with_passive: bool,
+    ) -> tuple[Finding, Footage]:
         """Shows the steps only once a face is steady in view, and stops as soon as they are decided."""
         tracker, footage = self._follow(with_passive=with_passive)
         for frame in frames:
@@ -112,8 +143,8 @@ class Examiner:
                 response.done,
             )
         if footage.usable < STEADY_FRAMES:
-            return Finding(reason=footage.refusal.reason, flaw=footage.refusal.flaw)
-        return _conclude(footage, response, with_passive=with_passive)
+            return Finding(reason=footage.refusal.reason, flaw=footage.refusal.flaw), footage
+        return _conclude(footage, response, with_passive=with_passive), footage
 
     def for_enrolment(
         self, frames: Iterable[ImageInput], prompt: Prompter | None
@@ -128,15 +159,12 @@ class Examiner:
                 prompt(
                     "look_around" if footage.usable >= STEADY_FRAMES else _advice(sighting), (), 0
                 )
-        vectors = footage.varied()
-        if not footage.one_person:
-            return Unusable(Reason.MULTIPLE_FACES)
-        return vectors or footage.refusal
+        return _varied(footage)
 
     def _follow(self, *, with_passive: bool) -> tuple[Tracker, Footage]:
         detector, check = self.engine.detector, self.passive if with_passive else None
         return Tracker(detector, self.landmarker), Footage(
-            detector, self.engine.matcher.describe, check, self._same_person
+            detector, self.engine.matcher.describe, check, self.same_person
         )
 
 
@@ -153,6 +181,11 @@ def _finding(found: Described) -> Finding:
         if isinstance(found, Unusable)
         else Finding(found)
     )
+
+
+def _varied(footage: Footage) -> list[Vector] | Unusable:
+    vectors = footage.varied()
+    return (vectors or footage.refusal) if footage.one_person else Unusable(Reason.MULTIPLE_FACES)
 
 
 def _advance(sighting: Sighting | Unusable, footage: Footage, response: Response | None) -> None:

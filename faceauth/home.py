@@ -40,7 +40,7 @@ def create_home(
     require_keys_apart(settings)
     saved = (
         settings.model_fields_set
-        - {"home", "master_key", "database_url", "ledger_url"}
+        - {"home", "master_key", "database_url", "ledger_url", "camera", "mqtt_url"}
         - (_OF_THE_MACHINE - set(arguments))
     )
     values = settings.model_dump(

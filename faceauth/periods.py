@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 from dateutil.relativedelta import relativedelta
 from pydantic_core import CoreSchema, core_schema
 
+from faceauth.errors import InputError
+
 Moment = TypeVar("Moment", bound=date)
 
 _DAYS_IN = {"day": 1, "month": 365.25 / 12, "year": 365.25}
@@ -28,6 +30,13 @@ class Period:
         if period.rough_days > _MOST_DAYS:
             raise ValueError(f"{period} is longer than 100 years")
         return period
+
+    @classmethod
+    def argument(cls, text: object, name: str) -> "Period":
+        try:
+            return cls.parse(text)
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from None
 
     @property
     def rough_days(self) -> float:

@@ -27,6 +27,9 @@ class Phrases:
     def say(self, table: str, key: str, **values: object) -> str:
         return Template(self._tables[table][key]).safe_substitute(values)
 
+    def table(self, name: str) -> dict[str, str]:
+        return dict(self._tables[name])
+
     def translate(self, table: str, key: str, otherwise: str) -> str:
         return str(self._tables[table].get(key, otherwise))
 

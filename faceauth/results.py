@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from faceauth.vocabulary import Step
+
+if TYPE_CHECKING:
+    from faceauth.vision.decode import Pixels
 
 
 class Reason(StrEnum):
@@ -136,3 +140,40 @@ class Enrollment:
     photos: tuple[PhotoReport, ...]
     photo_count: int
     advice: str
+
+
+class WatchEventKind(StrEnum):
+    ARRIVED = "arrived"
+    LEFT = "left"
+    STRANGER = "stranger"
+    SPOOF = "spoof"
+
+
+@dataclass(frozen=True, slots=True)
+class WatchEvent:
+    """`left` without a `subject_id` means that the last stranger has gone."""
+
+    event: WatchEventKind
+    subject_id: str | None
+    device: str
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """A face's centre and size in pixels. `status` is `looking`, a `Reason` or a `Flaw`."""
+
+    x: float
+    y: float
+    size: float
+    status: str
+    subject_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """One frame of `watch`, or None while the camera stalls. In `present`, None stands for strangers."""
+
+    pixels: "Pixels | None" = field(repr=False)
+    faces: tuple[Seen, ...]
+    present: tuple[str | None, ...]

@@ -65,6 +65,10 @@ class Settings(BaseSettings):
     )
     passive_liveness: bool = True
     mirrored: bool | None = None
+    expression: bool = False
+    camera: SecretStr | None = None
+    mqtt_url: SecretStr | None = None
+    public_url: str | None = Field(None, pattern=r"^https?://[^\s#?]+$")
 
     policy: Annotated[tuple[Text, ...], NoDecode] = Field(("baseline",), min_length=1)
     controller: Text | None = None

@@ -88,6 +88,25 @@ class Step(Word):
 TURNS = (Step.TURN_LEFT, Step.TURN_RIGHT)
 
 
+class Role(Word):
+    """What an API key may do."""
+
+    DEVICE = "device"
+    ADMIN = "admin"
+    MONITOR = "monitor"
+
+
+class LivenessLevel(Word):
+    NONE = "none"
+    PASSIVE = "passive"
+    CHALLENGE = "challenge"
+
+
+class LinkKind(Word):
+    ENROLL = "enroll"
+    MANAGE = "manage"
+
+
 class Concern(Word):
     """Why an enrolment needs an admin's attention."""
 

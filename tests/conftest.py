@@ -1,20 +1,34 @@
+import hashlib
+import json
 import os
 import random
+import shlex
+import shutil
+import sys
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
+import onnx.parser
 import pytest
 from hypothesis import settings
 
-from faceauth import FaceAuth
+from faceauth import FaceAuth, cli
+from faceauth.inference import catalogue, networks
 from faceauth.liveness import sequences
-from tests import assets
-from tests.helpers import DECLARED, Clock, enrol
+from tests import assets, servers
+from tests.helpers import DECLARED, STEPS, Clock, enrol, photos, probe
 from tests.postgres_server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 
+# "Live" when the crop is redder than it is blue, which also pins the order of the channels.
+STAND_IN = """<ir_version: 8, opset_import: ["" : 13]>
+stand_in (float[1, 3, 80, 80] input) => (float[1, 3] output) <float[3, 3] weights = {0, -2, 0, 0, 0, 0, 0, 2, 0}> {
+    means = ReduceMean <axes = [2, 3], keepdims = 0> (input)
+    output = MatMul(means, weights)
+}"""
 ON_EITHER_DATABASE = (
     "audit",
     "concurrency",
@@ -24,6 +38,7 @@ ON_EITHER_DATABASE = (
     "rights",
     "rosters",
     "scenarios",
+    "server",
     "store",
 )
 
@@ -106,3 +121,63 @@ def auth(make):
     auth = make()
     enrol(auth, "alice")
     return auth
+
+
+@pytest.fixture
+def passive(auth, reopen, tmp_path, monkeypatch):
+    """The home, opened with the stand-in as both passive models."""
+    folder, graph = tmp_path / "models", onnx.parser.parse_model(STAND_IN).SerializeToString()
+    folder.mkdir()
+    for model in assets.MODEL_WHEELS:
+        (folder / model.name).symlink_to(assets.model_dir() / model.name)
+    for model in catalogue.PASSIVE:
+        (folder / model.name).write_bytes(graph)
+    stand_ins = [
+        replace(model, sha256=hashlib.sha256(graph).hexdigest(), urls=())
+        for model in catalogue.PASSIVE
+    ]
+    monkeypatch.setattr(networks, "PASSIVE", stand_ins)
+    return reopen(model_dir=folder, passive_liveness=True)
+
+
+@pytest.fixture
+def fixed(monkeypatch):
+    monkeypatch.setattr(sequences.Pool, "draw", lambda _: STEPS)
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("alice", "bob"):
+        (tmp_path / "people" / name).mkdir(parents=True)
+        shutil.copy(probe(name), f"{name}.pgm")
+        for photo in photos(name)[:3]:
+            shutil.copy(photo, tmp_path / "people" / name)
+
+    def call(line, expect=0):
+        monkeypatch.setattr(sys, "argv", ["faceauth", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        done = Done(stop.value.code or 0, *capsys.readouterr())
+        assert done.code == expect, done
+        return done
+
+    return call
+
+
+@pytest.fixture
+def serve():
+    """Starts the service for a home, on loopback."""
+    with ExitStack() as stack:
+        yield lambda auth, **options: stack.enter_context(servers.service(auth, **options))

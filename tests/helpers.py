@@ -1,19 +1,26 @@
 import io
+import os
+import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import cv2
 import numpy as np
 import psycopg
+import pytest
 from PIL import Image
 
+from faceauth import Step
 from tests import assets
 
 # Stand-in IDs for people of the ORL set.
 ORL = {"alice": "s10", "bob": "s11", "carol": "s12", "dave": "s22", "erin": "s27"}
+STEPS = (Step.TURN_LEFT, Step.SMILE, Step.BLINK, Step.OPEN_MOUTH)
 DECLARED = {
     "alternative": "a key card",
     "assessment": "DPIA-1",
@@ -69,6 +76,36 @@ def scene(*placed, size=(640, 480)):
             image, (width, height), interpolation=method
         )
     return frame
+
+
+def needs(*programs):
+    """`.ci/run` installs them all. Without them, `make test` still passes."""
+    missing = [
+        name for name in programs if not shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    ]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
+
+
+def bluish(frame):
+    """What the stand-in for the passive models takes for a spoof."""
+    return frame[..., ::-1]
+
+
+def jpeg(frame):
+    return cv2.imencode(".jpg", frame)[1].tobytes()
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
 
 
 def encoded(image: Image.Image, kind, **options):

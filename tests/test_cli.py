@@ -1,49 +1,13 @@
 """The command line, as an admin types it."""
 
 import json
-import shlex
-import shutil
-import sys
-from dataclasses import dataclass
 
 import cv2
 import pytest
 import zxingcpp
 
-from faceauth import cli
-from tests.helpers import photos, probe, sql, write_video
+from tests.helpers import photos, sql, write_video
 from tests.puppet import puppet
-
-
-@dataclass
-class Done:
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    for name in ("alice", "bob"):
-        (tmp_path / "people" / name).mkdir(parents=True)
-        shutil.copy(probe(name), f"{name}.pgm")
-        for photo in photos(name)[:3]:
-            shutil.copy(photo, tmp_path / "people" / name)
-
-    def call(line, expect=0):
-        monkeypatch.setattr(sys, "argv", ["faceauth", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        done = Done(stop.value.code or 0, *capsys.readouterr())
-        assert done.code == expect, done
-        return done
-
-    return call
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ No package ships MiniFASNet, so a small generated network stands in for it here.
 the code round the passive models, and say nothing of how well the real ones tell a photo.
 """
 
-import hashlib
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -13,27 +12,17 @@ from itertools import product, repeat
 
 import cv2
 import numpy as np
-import onnx.parser
 import pytest
 from hypothesis import given, strategies as st
 
 from benchmarks import attacks
 from benchmarks.liveness import gestures_in, worst_apcer
 from faceauth import InputError, ModelError, PolicyError, Reason, Step
-from faceauth.inference import catalogue, networks
+from faceauth.inference import catalogue
 from faceauth.liveness import sequences
 from faceauth.liveness.response import Response
-from tests import assets
-from tests.helpers import enrol, photos, probe, python, scene
+from tests.helpers import STEPS, bluish, enrol, photos, probe, python, scene
 from tests.puppet import puppet
-
-STEPS = (Step.TURN_LEFT, Step.SMILE, Step.BLINK, Step.OPEN_MOUTH)
-# "Live" when the crop is redder than it is blue, which also pins the order of the channels.
-STAND_IN = """<ir_version: 8, opset_import: ["" : 13]>
-stand_in (float[1, 3, 80, 80] input) => (float[1, 3] output) <float[3, 3] weights = {0, -2, 0, 0, 0, 0, 0, 2, 0}> {
-    means = ReduceMean <axes = [2, 3], keepdims = 0> (input)
-    output = MatMul(means, weights)
-}"""
 
 
 @pytest.fixture(autouse=True)
@@ -41,34 +30,8 @@ def no_passive(monkeypatch):
     monkeypatch.setenv("FACEAUTH_PASSIVE_LIVENESS", "false")
 
 
-@pytest.fixture
-def passive(auth, reopen, tmp_path, monkeypatch):
-    """The home, opened with the stand-in as both passive models."""
-    folder, graph = tmp_path / "models", onnx.parser.parse_model(STAND_IN).SerializeToString()
-    folder.mkdir()
-    for model in assets.MODEL_WHEELS:
-        (folder / model.name).symlink_to(assets.model_dir() / model.name)
-    for model in catalogue.PASSIVE:
-        (folder / model.name).write_bytes(graph)
-    stand_ins = [
-        replace(model, sha256=hashlib.sha256(graph).hexdigest(), urls=())
-        for model in catalogue.PASSIVE
-    ]
-    monkeypatch.setattr(networks, "PASSIVE", stand_ins)
-    return reopen(model_dir=folder, passive_liveness=True)
-
-
-@pytest.fixture
-def fixed(monkeypatch):
-    monkeypatch.setattr(sequences.Pool, "draw", lambda _: STEPS)
-
-
 def answer(auth, frames):
     return auth.verify("alice", frames, challenge=auth.challenge("alice"))
-
-
-def bluish(frame):
-    return frame[..., ::-1]
 
 
 def test_random_challenges_pass_when_obeyed(auth):

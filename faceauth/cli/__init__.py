@@ -6,14 +6,26 @@ import sys
 
 import typer
 
-from faceauth.cli import audit, consent, deciding, enrolling, keys, people, policy, requests, setup
+from faceauth.cli import (
+    audit,
+    consent,
+    deciding,
+    enrolling,
+    keys,
+    people,
+    policy,
+    requests,
+    serving,
+    setup,
+    watching,
+)
 from faceauth.cli.plumbing import fail, group
 from faceauth.errors import FaceAuthError
 
 app = group(
     "Face authentication with consent, encryption and an audit log. Exit 0: yes, 1: no, 2: error."
 )
-for module in (deciding, setup, consent, enrolling, people):
+for module in (deciding, setup, consent, enrolling, people, serving, watching):
     app.add_typer(module.app)
 for name, commands in {
     "badge": enrolling.badge_app,
@@ -21,6 +33,8 @@ for name, commands in {
     "requests": requests.app,
     "policy": policy.app,
     "keys": keys.app,
+    "api-keys": serving.keys_app,
+    "links": serving.links_app,
     "models": setup.models_app,
 }.items():
     app.add_typer(commands, name=name)

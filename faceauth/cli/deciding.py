@@ -22,7 +22,7 @@ Device = Annotated[str | None, typer.Option(help="The door, for the audit log an
 
 Video = Annotated[Path | None, typer.Option(help="A video file.")]
 CameraOption = Annotated[
-    str | None, typer.Option(help="A webcam's number, such as 0, or an rtsp:// address.")
+    str | None, typer.Option(help="A webcam's number, such as 0, an rtsp:// address, or picamera.")
 ]
 Passive = Annotated[bool, typer.Option("--liveness", help="Add the passive check.")]
 

@@ -81,8 +81,8 @@ def enroll(
     elif video:
         enrolment = run.auth.enroll_video(subject_id, video, replace=replace)
     else:
-        enrolment = run.auth.enroll(subject_id, _expanded(photos or []), replace=replace)
-    run.show(enrolment, *_described(enrolment))
+        enrolment = run.auth.enroll(subject_id, expanded(photos or []), replace=replace)
+    run.show(enrolment, *described(enrolment))
     return True
 
 
@@ -129,13 +129,13 @@ def issue(
     with ExitStack() as stack:
         file = stack.enter_context(creating(qr)) if qr else None
         badge = run.auth.issue_badge(
-            subject_id, _expanded(photos), valid_for=valid_for, replace=replace
+            subject_id, expanded(photos), valid_for=valid_for, replace=replace
         )
         if file:
             segno.make_qr(badge.text, error="m").save(file, kind="png", scale=8)
     where = f"The QR code is in {qr}. Delete it once it is handed over." if qr else badge.text
     run.show(
-        badge, *_described(badge.enrollment), f"Valid until {badge.expires_at:%Y-%m-%d}.", where
+        badge, *described(badge.enrollment), f"Valid until {badge.expires_at:%Y-%m-%d}.", where
     )
 
 
@@ -202,11 +202,11 @@ def _with_folders(rows: list[RosterRow], folder: Path, *, listed: bool) -> list[
     return rows
 
 
-def _expanded(paths: list[Path]) -> list[Path]:
+def expanded(paths: list[Path]) -> list[Path]:
     return [photo for path in paths for photo in (photos_in(path) if path.is_dir() else [path])]
 
 
-def _described(enrolment: Enrollment) -> list[str]:
+def described(enrolment: Enrollment) -> list[str]:
     lines = [
         f"{photo.photo}: {'used' if photo.used else f'not used. {photo.hint}'}"
         for photo in enrolment.photos

@@ -4,7 +4,7 @@ import inspect
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 import pydantic_core
 import typer
 
-from faceauth.errors import InputError
+from faceauth.errors import InputError, SetupError
 from faceauth.files import creating
 from faceauth.safe_text import for_terminal
 
@@ -48,7 +48,11 @@ class Run:
     def auth(self) -> "FaceAuth":
         from faceauth.auth import FaceAuth  # `compare` and `--help` need no database.
 
-        return self._cleanup.enter_context(FaceAuth(self.home))
+        return self.keep(FaceAuth(self.home))
+
+    def keep(self, resource: AbstractContextManager[Item]) -> Item:
+        """Open until the command ends."""
+        return self._cleanup.enter_context(resource)
 
     def show(self, data: object, *lines: str) -> None:
         if self.as_json:
@@ -118,6 +122,16 @@ def command(
         return function
 
     return register
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SetupError(
+            f'{error.name} is missing; install the extra with `pip install "faceauth[{extra}]"`'
+        ) from error
 
 
 def say(*lines: str) -> None:

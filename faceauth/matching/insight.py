@@ -45,6 +45,9 @@ class Scrfd:
         faces = [_face(box, own) for box, own in zip(boxes.tolist(), points.tolist(), strict=True)]
         return sorted(faces, key=lambda face: -face.size), picture, True
 
+    def everyone(self, picture: Picture) -> list[Face]:
+        return self.find(picture)[0]
+
     def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:  # noqa: ARG002
         return face
 

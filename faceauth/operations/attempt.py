@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from faceauth.examiner import Finding
+    from faceauth.examiner import Examiner, Finding
     from faceauth.matching.protocol import Vector
     from faceauth.results import Flaw, Liveness, Reason, Result
     from faceauth.vision.decode import ImageInput
@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True, repr=False)
 class Attempt:
-    """Once `reason` is set, nothing more is computed."""
+    """Once `reason` is set, no face is described."""
 
     # What is asked.
     action: str
     scope: Scope
     device: str
     threshold: float
-    examine: Callable[[], Finding] = field(init=False)
+    examine: Callable[[Examiner], Finding] = field(init=False)
     image: ImageInput = field(init=False)
     lookup: bytes | None = None
     name: str | None = None
@@ -34,6 +34,11 @@ class Attempt:
     challenged: bool = False
     challenge_id: str | None = None
     in_batch: bool = False
+    # The caller must not learn who is enrolled, so a refused claim is examined by a decoy.
+    concealed: bool = False
+    # For someone walking past, who made no attempt: the device is not charged for a miss, and
+    # only an answer that begins a visit is logged.
+    is_news: Callable[[str | None], bool] | None = None
 
     # How far it has got.
     token: str | None = None
@@ -46,4 +51,7 @@ class Attempt:
     flaw: Flaw | None = None
     score: float | None = None
     retry_after: float | None = None
+    # What is wrong with the picture, whoever it shows.
+    picture_fault: Flaw | Reason | None = None
+    examined_seconds: float = 0
     result: Result | None = None

@@ -9,14 +9,13 @@ from faceauth.errors import ConsentError, InputError
 from faceauth.names import note, subject_name
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
-from faceauth.phrases import Phrases
 from faceauth.privacy import consent, receipts, retention
 from faceauth.privacy.notice import Notice
 from faceauth.vault import documents, people, signing
 from faceauth.vault.people import Entry
 from faceauth.vault.records import ENDS_CONSENT, Change, Event, Grant
 from faceauth.vault.transaction import Transaction
-from faceauth.vocabulary import ConsentMethod, Language, Scope
+from faceauth.vocabulary import ConsentMethod, Scope
 
 Receipt = dict[str, Any]
 
@@ -24,7 +23,7 @@ Receipt = dict[str, Any]
 class Consenting(Purging):
     def notice(self, language: str | None = None) -> Notice:
         """The text to show before asking for consent."""
-        return Notice.compose(self._rules, self._phrases_in(language))
+        return Notice.compose(self._rules, self.phrases(language))
 
     def grant_consent(
         self,
@@ -51,7 +50,7 @@ class Consenting(Purging):
             parse_scopes(scopes),
             ConsentMethod.parse(method),
         )
-        rules, phrases = self._rules, self._phrases_in(language)
+        rules, phrases = self._rules, self.phrases(language)
         guardian, reference = (
             note(guardian, "the guardian's name"),
             note(reference, "the reference"),
@@ -99,7 +98,7 @@ class Consenting(Purging):
 
     def decline(self, subject_id: str, *, language: str | None = None) -> Receipt:
         """Record that the person chose the non-biometric alternative. Ends any consent they gave."""
-        name, phrases = subject_name(subject_id), self._phrases_in(language)
+        name, phrases = subject_name(subject_id), self.phrases(language)
         notice = Notice.compose(self._rules, phrases)
         with self._transaction() as txn:
             entry = self._find(txn, name) or people.create(txn, name)
@@ -158,9 +157,6 @@ class Consenting(Purging):
         receipt = signing.signed(txn.keys.signer, content | {"recorded_at": txn.now})
         documents.add_evidence(txn, entry, receipt)
         return receipt
-
-    def _phrases_in(self, language: str | None) -> Phrases:
-        return Phrases(Language.parse(language), self.settings.home) if language else self._phrases
 
 
 def parse_scopes(scopes: Iterable[str] | str) -> list[Scope]:

@@ -23,6 +23,7 @@ from faceauth.vault import people
 from faceauth.vault.providers import KeyProvider, provider_for
 from faceauth.vault.records import Change, Event
 from faceauth.vault.store import Clock, Store
+from faceauth.vocabulary import Language
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
@@ -71,6 +72,14 @@ class Context:
 
         threshold = min(self.threshold, self._pack.thresholds.standard or 1)
         return shared_examiner(engine_for(self.settings, self._pack), threshold)
+
+    def load_models(self) -> None:
+        """Load the models now, so that the first decision is as quick as the rest."""
+        self._examiner.load(video=False, with_passive=False)
+
+    def phrases(self, language: str | None = None) -> Phrases:
+        """Hints, prompts and the page's words, with the home's own wording."""
+        return Phrases(Language.parse(language), self.settings.home) if language else self._phrases
 
     @property
     def _workers(self) -> int:

@@ -20,7 +20,7 @@ from faceauth.vocabulary import Scope, Step
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
-    from faceauth.examiner import Finding
+    from faceauth.examiner import Examiner, Finding
     from faceauth.liveness.response import Response
     from faceauth.vision.decode import ImageInput
     from faceauth.vision.sources import CameraInput, Clip
@@ -143,13 +143,13 @@ class Deciding(DecisionPath):
             attempt.steps_shown |= bool(steps)
             tell(key, steps, done)
 
-        def examine() -> Finding:
+        def examine(examiner: Examiner) -> Finding:
             with ExitStack() as stack:
                 source = (
                     stack.enter_context(Camera(camera)) if isinstance(camera, int | str) else camera
                 )
                 frames = for_seconds(source, timeout)
-                return self._examiner.live(
+                return examiner.live(
                     frames, self._response(attempt), prompt, with_passive=attempt.passive
                 )
 
@@ -181,13 +181,11 @@ class Deciding(DecisionPath):
             given = challenge.id if isinstance(challenge, Challenge) else challenge
             attempt.challenged, attempt.challenge_id = True, short_text(given, "the challenge")
 
-        def examine() -> Finding:
+        def examine(examiner: Examiner) -> Finding:
             if not (attempt.video or attempt.challenged):
-                return self._examiner.still(image, with_passive=attempt.passive)  # type: ignore[arg-type]
+                return examiner.still(image, with_passive=attempt.passive)  # type: ignore[arg-type]
             frames = sources.frames_of(image if attempt.video else [image])  # type: ignore[arg-type, list-item]
-            return self._examiner.clip(
-                frames, self._response(attempt), with_passive=attempt.passive
-            )
+            return examiner.clip(frames, self._response(attempt), with_passive=attempt.passive)
 
         attempt.examine = examine
         return attempt
@@ -196,7 +194,9 @@ class Deciding(DecisionPath):
         from faceauth.liveness.response import Response
 
         return (
-            Response(attempt.steps, mirrored=self.settings.mirrored) if attempt.challenged else None
+            Response(attempt.steps or self._draw(None), mirrored=self.settings.mirrored)
+            if attempt.challenged
+            else None
         )
 
     def _claim(self, action: str, subject_id: object, device: str | None) -> Attempt:

@@ -21,7 +21,7 @@ from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
 from faceauth.parallel import in_parallel
 from faceauth.privacy import standing, throttle
-from faceauth.results import Reason, Result
+from faceauth.results import Flaw, Reason, Result
 from faceauth.vault import badges, people, scans, slots
 from faceauth.vocabulary import Scope, Step
 
@@ -49,7 +49,9 @@ class DecisionPath(Purging):
             waiting, give_up = list(attempts), time.monotonic() + MOST_WAIT_SECONDS
             while waiting:
                 if admitted := self._reserve_all(waiting, impatient=time.monotonic() > give_up):
-                    self._examine_all([attempt for attempt in admitted if attempt.token])
+                    self._examine_all(
+                        [attempt for attempt in admitted if attempt.token or _needs_decoy(attempt)]
+                    )
                     self._settle_all(admitted)
                     give_up = time.monotonic() + MOST_WAIT_SECONDS
                 else:
@@ -71,7 +73,7 @@ class DecisionPath(Purging):
                     attempt.lookup not in crowded and self._reserve(txn, attempt)
                 ):
                     admitted.append(attempt)
-                elif impatient:
+                elif impatient or attempt.concealed:
                     attempt.reason, attempt.retry_after = Reason.THROTTLED, MOST_WAIT_SECONDS
                     admitted.append(attempt)
                 else:
@@ -87,14 +89,20 @@ class DecisionPath(Purging):
             in_parallel(self._examine, attempts, self._workers if len(attempts) > 1 else 1)
 
     def _examine(self, attempt: Attempt) -> None:
+        start = time.monotonic()
         try:
-            found = attempt.examine()
+            found = attempt.examine(self._examiner if attempt.token else self._examiner.decoy)
         except ImageError:
             if not attempt.in_batch:
                 raise
             attempt.reason = Reason.UNREADABLE
         else:
-            self._take(attempt, found)
+            attempt.picture_fault, attempt.examined_seconds = (
+                _picture_fault(attempt, found),
+                time.monotonic() - start,
+            )
+            if attempt.token:
+                self._take(attempt, found)
 
     def _take(self, attempt: Attempt, found: Finding) -> None:
         attempt.probe, attempt.reason = found.probe, found.reason
@@ -126,8 +134,10 @@ class DecisionPath(Purging):
         """False while attempts in flight could use up the person's allowance."""
         token = secrets.token_hex(6)
         if attempt.scope is Scope.IDENTIFY:
-            if wait := throttle.reserve_search(
-                txn.state.identify_debt, self._debtor(attempt), txn.now
+            if not attempt.is_news and (
+                wait := throttle.reserve_search(
+                    txn.state.identify_debt, self._debtor(attempt), txn.now
+                )
             ):
                 attempt.reason, attempt.retry_after = Reason.THROTTLED, wait
             else:
@@ -228,12 +238,23 @@ class DecisionPath(Purging):
             self._match(txn, entry, attempt)
             name = entry.person.subject_id
         reason = attempt.reason or Reason.NO_MATCH
-        if attempt.token and attempt.scope is Scope.IDENTIFY and reason not in throttle.COUNTED:
-            throttle.refund_search(txn.state.identify_debt, self._debtor(attempt))
+        # A refund for a suspended person alone would tell the device that they are enrolled.
+        hidden = attempt.concealed and reason is not Reason.MATCH and not attempt.picture_fault
+        if (
+            attempt.token
+            and attempt.scope is Scope.IDENTIFY
+            and not (hidden or reason in throttle.COUNTED)
+        ):
+            self._refund(txn, attempt)
         checks = attempt.liveness.checks if attempt.liveness is not None else None
-        txn.log(
-            attempt.action, attempt.lookup, outcome=reason, device=attempt.device, liveness=checks
-        )
+        if not attempt.is_news or attempt.is_news(name if reason is Reason.MATCH else None):
+            txn.log(
+                attempt.action,
+                attempt.lookup,
+                outcome=reason,
+                device=attempt.device,
+                liveness=checks,
+            )
         return self._result(attempt, reason, name)
 
     def _result(self, attempt: Attempt, reason: Reason, name: str | None = None) -> Result:
@@ -291,13 +312,29 @@ class DecisionPath(Purging):
 
     def _release(self, txn: Transaction, attempt: Attempt) -> None:
         if attempt.scope is Scope.IDENTIFY:
-            throttle.refund_search(txn.state.identify_debt, self._debtor(attempt))
+            self._refund(txn, attempt)
         elif attempt.lookup and (entry := people.load(txn, attempt.lookup)):
             entry.person.attempts.pending.pop(attempt.token or "", None)
             if attempt.steps_shown:
                 throttle.count_failure(entry.person.attempts, attempt.device, txn.now)
             people.save(txn, entry)
 
+    def _refund(self, txn: Transaction, attempt: Attempt) -> None:
+        if not attempt.is_news:
+            throttle.refund_search(txn.state.identify_debt, self._debtor(attempt))
+
     def _debtor(self, attempt: Attempt) -> str:
         """The state is not encrypted, and a device can be named after a person."""
         return self._store.keys.lookup("device\0" + attempt.device).hex()
+
+
+def _needs_decoy(attempt: Attempt) -> bool:
+    return attempt.concealed and attempt.scope is Scope.VERIFY
+
+
+def _picture_fault(attempt: Attempt, found: Finding) -> Flaw | Reason | None:
+    """Only what a decoy would find too. In a clip, the last two depend on the face and the steps."""
+    told = [Reason.NO_FACE, Reason.LOW_QUALITY]
+    if not (attempt.video or attempt.challenged):
+        told += [Reason.MULTIPLE_FACES, Reason.CANNOT_TELL]
+    return (found.flaw or found.reason) if found.reason in told else None

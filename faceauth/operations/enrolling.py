@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from faceauth.errors import ConsentError, EnrollmentError, ImageError, InputError
+from faceauth.liveness.sequences import pool_for
 from faceauth.names import subject_name
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from faceauth.vision.sources import Camera, Clip
 
 MOST_PHOTOS = 100
-CAMERA_SECONDS = 10
+CAMERA_SECONDS, CHALLENGE_SECONDS = 10, 45
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +68,16 @@ class Enrolling(Purging):
         *,
         replace: bool = False,
         on_prompt: Callable[[Prompt], object] | None = None,
+        challenge: bool = False,
     ) -> Enrollment:
-        """Enrol from the best frame of each pose in a video file, a list of frames or a `Camera`."""
+        """Enrol from the best frame of each pose in a video file, a list of frames or a `Camera`.
+
+        With `challenge` the frames are live, and the person must follow random steps.
+        """
         return self._enroll(
-            subject_id, lambda name: self._describe_video(name, source, on_prompt), replace=replace
+            subject_id,
+            lambda name: self._describe_video(name, source, on_prompt, challenge=challenge),
+            replace=replace,
         )
 
     def _enroll(
@@ -109,10 +116,7 @@ class Enrolling(Purging):
         from faceauth.matching import templates
 
         name = subject_name(subject_id)
-        try:
-            period = Period.parse(valid_for)
-        except ValueError as error:
-            raise InputError(f"valid_for: {error}") from None
+        period = Period.argument(valid_for, "valid_for")
         with self._auditing_refusal("issue_badge", self._store.keys.lookup(name)):
             photos = self._describe(name, images)
             with self._transaction() as txn:
@@ -189,12 +193,30 @@ class Enrolling(Purging):
         return photos
 
     def _describe_video(
-        self, name: str, source: Clip | Camera, on_prompt: Callable[[Prompt], object] | None
+        self,
+        name: str,
+        source: Clip | Camera,
+        on_prompt: Callable[[Prompt], object] | None,
+        *,
+        challenge: bool = False,
     ) -> _Photos:
+        from faceauth.liveness.response import Response
         from faceauth.vision.sources import Camera, for_seconds, frames_of
 
-        self._require_enrollable(name)
-        if isinstance(source, Camera):
+        person = self._require_enrollable(name).person
+        if challenge:
+            passive = self.settings.passive_liveness or "passive" in self._rules.liveness
+            self._examiner.load(video=True, with_passive=passive)
+            steps = pool_for(person.left_out or (), mirrored=self.settings.mirrored).draw()
+            found = self._examiner.for_live_enrolment(
+                for_seconds(
+                    source if isinstance(source, Camera) else frames_of(source), CHALLENGE_SECONDS
+                ),
+                Response(steps, mirrored=self.settings.mirrored),
+                self._prompter(on_prompt),
+                with_passive=passive,
+            )
+        elif isinstance(source, Camera):
             found = self._examiner.for_enrolment(
                 for_seconds(source, CAMERA_SECONDS), self._prompter(on_prompt)
             )
@@ -202,14 +224,15 @@ class Enrolling(Purging):
             found = self._examiner.for_enrolment(frames_of(source), None)
         if isinstance(found, Unusable):
             hint = self._phrases.hint(found.flaw or found.reason)
-            raise EnrollmentError(f"the video is not usable ({found.reason}: {hint})")
+            report = PhotoReport("the video", False, found.reason, hint)
+            raise EnrollmentError(f"the video is not usable ({found.reason}: {hint})", [report])
         reports = [PhotoReport(f"chosen frame {number + 1}", False) for number in range(len(found))]
         return _Photos(reports, dict(enumerate(found)))
 
-    def _require_enrollable(self, name: str) -> None:
+    def _require_enrollable(self, name: str) -> Entry:
         """Nothing is computed from a face without consent."""
         with self._transaction(durable=False) as txn:
-            self._enrollable(txn, name)
+            return self._enrollable(txn, name)
 
     def _fuse(self, photos: _Photos) -> Fusion:
         from faceauth.matching import templates

@@ -10,7 +10,7 @@ from faceauth.errors import FaceAuthError, IntegrityError
 from faceauth.operations.context import Context
 from faceauth.parallel import chunks
 from faceauth.privacy import retention
-from faceauth.vault import chain, documents, people, scans
+from faceauth.vault import chain, credentials, documents, people, scans
 from faceauth.vault.people import Entry
 from faceauth.vault.transaction import Transaction
 
@@ -106,6 +106,7 @@ class Purging(Context):
             candidates, cutoff = self._candidates(txn), self._audit_cutoff(txn)
             evidence = self._old_evidence(txn)
             documents.drop_requests(txn, cutoff)
+            credentials.drop_expired(txn)
         names = self._expire_among(candidates)
         forgotten = 0
         for batch in chunks(evidence, PEOPLE_PER_BATCH):

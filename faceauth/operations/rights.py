@@ -12,7 +12,7 @@ from faceauth.operations.auditing import AuditLog
 from faceauth.operations.lifecycle import Lifecycle
 from faceauth.operations.requests import RequestLog
 from faceauth.privacy.notice import facts
-from faceauth.vault import documents, people, scans, signing, slots
+from faceauth.vault import credentials, documents, people, scans, signing, slots
 from faceauth.vault.people import Entry
 from faceauth.vault.records import Change, Event
 from faceauth.vault.transaction import Transaction
@@ -36,6 +36,7 @@ class Rights(Lifecycle):
             entry = self._erasable(txn, name, lookup)
             seq = self._change(txn, entry, Event(change=Change.ERASE, at=txn.now))
             self.requests._answer(txn, lookup, RequestKind.ERASURE)
+            credentials.revoke_links(txn, lookup)
             txn.needs_scrub = True
             content = {
                 "type": "erasure_receipt",

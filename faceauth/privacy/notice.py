@@ -35,7 +35,7 @@ class Notice(str):
         shown |= {name for name in ("recipients", "transfers") if getattr(rules.settings, name)}
         if not rules.settings.data_protection_officer:
             shown.discard("data_protection_officer")
-        if rules.ban_on(Scope.EXPRESSION):
+        if Scope.EXPRESSION not in offered_scopes(rules):
             shown.discard("expression")
         values = facts(rules, phrases)
         keys = ["title", *(item for item in get_args(NoticeItem) if item in shown), "translation"]
@@ -64,6 +64,11 @@ def require_complete(rules: Rules, phrases: Phrases) -> None:
                 )
 
 
+def offered_scopes(rules: Rules) -> list[Scope]:
+    in_use = {Scope.TRANSMIT: rules.transmission, Scope.EXPRESSION: rules.settings.expression}
+    return [scope for scope in Scope if in_use.get(scope, True) and not rules.ban_on(scope)]
+
+
 def facts(rules: Rules, phrases: Phrases) -> dict[str, str]:
     """The deployment in the reader's language, for notices and receipts."""
     settings = rules.settings
@@ -76,15 +81,12 @@ def facts(rules: Rules, phrases: Phrases) -> dict[str, str]:
         return text.removesuffix("s") if period.count == 1 else text
 
     idle = rules.idle_period
-    offered = [scope for scope in Scope if not rules.ban_on(scope)]
-    if not rules.transmission and Scope.TRANSMIT in offered:
-        offered.remove(Scope.TRANSMIT)
     return {
         "controller": ", ".join(filter(None, (settings.controller, settings.address))),
         "contact": str(settings.contact),
         "officer": str(settings.data_protection_officer),
         "purpose": phrases.translate("purposes", as_word(settings.purpose), settings.purpose),
-        "scopes": "".join(f"\n- {phrases.say('scopes', scope)}" for scope in offered),
+        "scopes": "".join(f"\n- {phrases.say('scopes', scope)}" for scope in offered_scopes(rules)),
         "retention": fact("idle_retention", period=spelt(idle))
         if idle
         else fact("purpose_retention"),

@@ -9,7 +9,7 @@ from faceauth.vault.cipher import KEY_BYTES, KEY_ID_BYTES, Cipher, MasterKeys, n
 from faceauth.vault.providers import KeyProvider, fetch_keys
 
 LOOKUP_BYTES = 16
-_KEY_COUNT = 7
+_KEY_COUNT = 8
 
 
 class Keyring:
@@ -29,12 +29,12 @@ class Keyring:
                 raise IntegrityError(
                     "the store's own keys are damaged; restore a backup"
                 ) from error
-        lookup, chain, state, audit, badge, signing, documents = (
+        lookup, chain, state, audit, badge, signing, documents, credential = (
             self._material[start : start + KEY_BYTES]
             for start in range(0, len(self._material), KEY_BYTES)
         )
-        self._lookup, self._chain, self._state = (
-            HMAC(key, SHA256()) for key in (lookup, chain, state)
+        self._lookup, self._chain, self._state, self._credential = (
+            HMAC(key, SHA256()) for key in (lookup, chain, state, credential)
         )
         self.audit, self.badge, self.documents = Cipher(audit), Cipher(badge), Cipher(documents)
         self.signer = Ed25519PrivateKey.from_private_bytes(signing)
@@ -64,6 +64,9 @@ class Keyring:
 
     def chain_mac(self, message: bytes) -> bytes:
         return _mac(self._chain, message)
+
+    def credential_mac(self, secret: bytes) -> bytes:
+        return _mac(self._credential, secret)
 
     def state_mac(self, message: bytes) -> bytes:
         return _mac(self._state, message)

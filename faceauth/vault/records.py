@@ -5,7 +5,15 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from faceauth.vocabulary import ConsentMethod, RequestKind, Scope, Step
+from faceauth.vocabulary import (
+    ConsentMethod,
+    LinkKind,
+    LivenessLevel,
+    RequestKind,
+    Role,
+    Scope,
+    Step,
+)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
@@ -76,6 +84,7 @@ class Change(StrEnum):
     RELEASE = "release"
     SET_END = "set_end"
     FIND_UNNECESSARY = "find_unnecessary"
+    REVOKE = "revoke"  # Of a credential, not of a person.
 
 
 ENDS_CONSENT = (Change.ERASE, Change.WITHDRAW, Change.EXPIRE, Change.DECLINE)
@@ -151,6 +160,20 @@ class Request(Record):
     paused_days: int = 0
     closed_at: datetime | None = None
     outcome: str | None = None
+
+
+class Credential(Record):
+    """An API key has a `role`. A link has a `kind` and an expiry, and its `name` is a person's ID."""
+
+    name: str = Field(repr=False)
+    created_at: datetime
+    role: Role | None = None
+    liveness: LivenessLevel = LivenessLevel.NONE
+    kind: LinkKind | None = None
+    expires_at: datetime | None = None
+    replace: bool = False
+    opened: bool = False
+    tries: int = 0
 
 
 class State(Record):

@@ -4,6 +4,7 @@ import hmac
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 
 from sqlalchemy import select
@@ -28,6 +29,9 @@ _ADD = Query(store.insert())
 _SAVE_STATE = update_by(store, "id", "state")
 
 Clock = Callable[[], datetime]
+
+# Who the audit log names, where one process acts for many.
+acting: ContextVar[str | None] = ContextVar("acting", default=None)
 
 
 class Store:
@@ -56,7 +60,12 @@ class Store:
             stored = self._stored_state()
             state = self._authenticated(stored)
             txn = Transaction(
-                self.database, self.ledger, self.keys, state, self.clock(), self._actor
+                self.database,
+                self.ledger,
+                self.keys,
+                state,
+                self.clock(),
+                acting.get() or self._actor,
             )
             self.keys.require(txn.master_id)
             position = self.ledger.position()

@@ -76,6 +76,16 @@ requests = Table(
     Column("sealed", LargeBinary, nullable=False),
 )
 
+# API keys, and links, which have a person and an expiry.
+credentials = Table(
+    "credentials",
+    store_schema,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("lookup", LargeBinary, index=True),
+    Column("expires_at", BigInteger, index=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
 audit = Table(
     "audit",
     store_schema,

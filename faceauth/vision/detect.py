@@ -17,6 +17,7 @@ LEAST_CONFIDENCE = 0.6
 # Each look: the long side in pixels, and the border added round the image as a share of it.
 # The padded look comes early so that a face filling the frame is found before any bystander.
 LOOKS = ((160, 0.0), (96, 0.25), (320, 0.0), (640, 0.0), (1280, 0.0))
+CROWD_LOOKS = ((96, 0.25), (320, 0.0))
 # Once the largest face spans this many of a look's pixels, any rival is visible in it too.
 SETTLED_SIZE = 24
 CLOSE_SIDE = 96
@@ -37,6 +38,9 @@ class FaceFinder(Protocol):
     def find(self, picture: Picture) -> tuple[list[Face], Picture, bool]:
         """Faces, largest first; the picture they are measured in; whether points are precise."""
 
+    def everyone(self, picture: Picture) -> list[Face]:
+        """All faces near enough to recognise, largest first, at a cost that is the same for none."""
+
     def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:
         """The face with points that can be aligned on."""
 
@@ -52,14 +56,23 @@ class Detector:
             faces = [face.moved(picture.reduction / finer.reduction) for face in faces]
             picture = finer
             scale = side / max(picture.pixels.shape[:2])
-            found = self._look(picture.pixels, scale, int(side * border))
-            faces = found + [old for old in faces if not any(map(old.overlaps, found))]
-            faces.sort(key=lambda face: -face.size)
+            faces = _updated(faces, self._look(picture.pixels, scale, int(side * border)))
             if faces and faces[0].size * scale >= SETTLED_SIZE:
                 return faces, picture, faces[0].size * scale >= PRECISE_SIZE
             if scale >= picture.reduction and side > LOOKS[0][0]:
                 break
         return faces, picture, False
+
+    def everyone(self, picture: Picture) -> list[Face]:
+        faces: list[Face] = []
+        for side, border in CROWD_LOOKS:
+            faces = _updated(
+                faces,
+                self._look(
+                    picture.pixels, side / max(picture.pixels.shape[:2]), int(side * border)
+                ),
+            )
+        return faces
 
     def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:
         """Detect again on upright crops, until the points can be aligned on."""
@@ -109,6 +122,11 @@ class Detector:
             else:
                 group.append(face)
         return [_merged(group[:_CELLS_AVERAGED]) for group in groups]
+
+
+def _updated(faces: list[Face], found: list[Face]) -> list[Face]:
+    kept = [old for old in faces if not any(map(old.overlaps, found))]
+    return sorted(found + kept, key=lambda face: -face.size)
 
 
 def _face(row: list[float], origin: complex, stride: int, confidence: float) -> Face:

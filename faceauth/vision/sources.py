@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from faceauth.errors import CameraError, ImageError
+from faceauth.vision import pi_camera
 from faceauth.vision.decode import MOST_PIXELS, ImageInput, Pixels
 
 Clip: TypeAlias = str | os.PathLike[str] | Iterable[ImageInput]
@@ -31,7 +32,7 @@ _TIME_LIMITS = [
 
 
 class Camera:
-    """A live source: a webcam's number or device path, or an RTSP or HTTP address.
+    """A live source: a webcam's number or device path, `picamera`, or an RTSP or HTTP address.
 
     Iterating gives the newest frame each time, never a backlog. It reconnects by itself, and raises
     `CameraError` after `patience` seconds without a frame. Close it, or use it in a `with`.
@@ -42,29 +43,39 @@ class Camera:
         self._patience, self._name = patience, _public_name(self._source)
         self._arrived, self._closed = threading.Condition(), threading.Event()
         self._frame: Pixels | None = None
+        self._wanted = False
         self._reader = threading.Thread(target=self._read, name="faceauth-camera", daemon=True)
         self._reader.start()
 
     def __iter__(self) -> Iterator[Pixels]:
-        with self._arrived:
-            self._frame = None  # It may be from before a disconnection, and of someone else.
+        return (frame for frame in self.frames_or_none(self._patience) if frame is not None)
+
+    def frames_or_none(self, seconds: float) -> Iterator[Pixels | None]:
+        """As iterating, but gives None each time that `seconds` pass without a frame."""
+        silent = 0.0
         while True:
             with self._arrived:
+                self._frame, self._wanted = None, True
                 self._arrived.wait_for(
-                    lambda: self._frame is not None or self._closed.is_set(), self._patience
+                    lambda: self._frame is not None or self._closed.is_set(), seconds
                 )
-                frame, self._frame = self._frame, None
+                frame, self._frame, self._wanted = self._frame, None, False
             if self._closed.is_set():
                 return
-            if frame is None:
+            silent = silent + seconds if frame is None else 0
+            if silent >= self._patience:
                 raise CameraError(
                     f"no picture from camera {self._name} for {self._patience:g} s; check its "
                     "address and password, and that no other program is using it"
                 )
             yield frame
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """End the frames without waiting, as a signal handler must."""
         self._closed.set()
+
+    def close(self) -> None:
+        self.stop()
         with self._arrived:
             self._frame = None
             self._arrived.notify_all()
@@ -83,10 +94,12 @@ class Camera:
         while not self._closed.is_set():
             capture = _open_camera(self._source)
             try:
-                while not self._closed.is_set() and (frame := capture.read()[1]) is not None:
-                    with self._arrived:
-                        self._frame = np.asarray(frame)
-                        self._arrived.notify_all()
+                while not self._closed.is_set() and capture.grab():
+                    # Converting a frame costs more than dropping it, so only those awaited are.
+                    if self._wanted and (frame := capture.retrieve()[1]) is not None:
+                        with self._arrived:
+                            self._frame = np.asarray(frame)
+                            self._arrived.notify_all()
             finally:
                 capture.release()
             self._closed.wait(RETRY_SECONDS)
@@ -153,7 +166,9 @@ def _check_count(frames: float) -> None:
         raise ImageError(f"the clip is longer than the limit of {MOST_FRAMES} frames; trim it")
 
 
-def _open_camera(source: int | str) -> cv2.VideoCapture:
+def _open_camera(source: int | str) -> cv2.VideoCapture | pi_camera.PiCapture:
+    if source == pi_camera.NAME:
+        return pi_camera.PiCapture()
     if isinstance(source, str) and "://" in source:
         # One decoding thread: each more holds a frame back.
         return cv2.VideoCapture(source, cv2.CAP_FFMPEG, [*_TIME_LIMITS, cv2.CAP_PROP_N_THREADS, 1])
@@ -162,11 +177,16 @@ def _open_camera(source: int | str) -> cv2.VideoCapture:
 
 def _public_name(source: object) -> str:
     """Cameras put passwords before the host, in the path and in the query, so only the host shows."""
+    if source == pi_camera.NAME:
+        pi_camera.library()
+        return pi_camera.NAME
     if isinstance(source, int) or (isinstance(source, str) and source.startswith("/dev/")):
         return str(source)
     scheme, _, rest = source.partition("://") if isinstance(source, str) else ("", "", "")
     if scheme.lower() not in CAMERA_SCHEMES:
-        raise CameraError("a camera is a number, a /dev/ path, or an rtsp:// or http:// address")
+        raise CameraError(
+            "a camera is a number, a /dev/ path, picamera, or an rtsp:// or http:// address"
+        )
     authority, *after = re.split(r"[/?#]", rest, maxsplit=1)
     # An @ further on may mean that the password itself holds a slash.
     return f"{scheme}://{'...' if '@' in ''.join(after) else authority.rpartition('@')[2]}"

@@ -69,6 +69,13 @@ def _create_store() -> None:
         _bytes("sealed"),
     )
     op.create_table(
+        "credentials",
+        sa.Column("digest", sa.LargeBinary, primary_key=True),
+        sa.Column("lookup", sa.LargeBinary, index=True),
+        sa.Column("expires_at", sa.BigInteger, index=True),
+        _bytes("sealed"),
+    )
+    op.create_table(
         "audit",
         _key("seq"),
         sa.Column("at", sa.BigInteger, nullable=False),

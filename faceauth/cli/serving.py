@@ -1,0 +1,145 @@
+"""serve, api-keys, links."""
+
+import csv
+import io
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from faceauth.cli.enrolling import Encoding, Order
+from faceauth.cli.plumbing import Person, Run, command, group, needing
+from faceauth.errors import InputError
+from faceauth.files import creating
+from faceauth.rosters.sheets import read_roster
+from faceauth.safe_text import for_spreadsheet
+
+app = group("")
+keys_app = group("Keys for the HTTP service.")
+links_app = group("One-time links to the enrolment page.")
+
+DEFAULT_PORT = 8480
+
+
+@command(app)
+def serve(
+    run: Run,
+    host: Annotated[str, typer.Option(help="Any but loopback needs TLS or --proxy.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = DEFAULT_PORT,
+    tls_cert: Annotated[Path | None, typer.Option(help="A certificate chain, as PEM.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="Its private key.")] = None,
+    proxy: Annotated[str | None, typer.Option(help="The address of a proxy that ends TLS.")] = None,
+) -> None:
+    """Run the HTTP service and the enrolment page."""
+    with needing("server"):
+        from faceauth.server.app import listen, server_for
+
+    if bool(tls_cert) != bool(tls_key):
+        raise InputError("--tls-cert and --tls-key go together")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    server = server_for(run.auth, certificate=tls_cert, key=tls_key, proxy=proxy)
+    with listen(host, port, protected=bool(tls_cert or proxy)) as socket:
+        run.auth.load_models()
+        url = f"http{'s' * bool(tls_cert)}://{f'[{host}]' if ':' in host else host}:{socket.getsockname()[1]}"
+        advice = (
+            []
+            if run.auth.api_keys.list()
+            else ["There is no key yet: run `faceauth api-keys create NAME`."]
+        )
+        run.show({"url": url}, f"Serving on {url}", *advice)
+        sys.stdout.flush()
+        server.run([socket])
+
+
+@command(keys_app, "list", default=True)
+def list_keys(run: Run) -> None:
+    """Show the keys, without their secrets."""
+    keys = run.auth.api_keys.list()
+    rows = (
+        (key.name, key.role, key.liveness, key.created_at.astimezone(run.auth.settings.zone))
+        for key in keys
+    )
+    run.table(keys, ("NAME", "ROLE", "LIVENESS", "CREATED"), rows, "There are no keys.")
+
+
+@command(keys_app)
+def create(
+    run: Run,
+    name: Annotated[str, typer.Argument(help="For a device, the door's name.")],
+    role: Annotated[str, typer.Option(help="device, admin or monitor.")] = "device",
+    liveness: Annotated[
+        str, typer.Option(help="The least it may ask for: none, passive or challenge.")
+    ] = "none",
+) -> None:
+    """Make a key, and print it this once."""
+    secret = run.auth.api_keys.create(name, role, liveness=liveness)
+    run.show({"name": name, "key": secret}, secret)
+
+
+@command(keys_app)
+def revoke(run: Run, name: str) -> None:
+    """End a key, from its next request."""
+    run.auth.api_keys.revoke(name)
+    run.show({"name": name, "revoked": True}, f"Revoked {name}.")
+
+
+@command(links_app)
+def issue(
+    run: Run,
+    subject_ids: Annotated[list[str] | None, typer.Argument(metavar="ID...")] = None,
+    roster: Annotated[Path | None, typer.Option(help="For every ID in this CSV file.")] = None,
+    encoding: Encoding = "utf-8",
+    date_order: Order = None,
+    manage: Annotated[
+        bool, typer.Option("--manage", help="To see or erase one's data, not to enrol.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let the new face replace an enrolled one.")
+    ] = False,
+    valid_for: str = "3 days",
+    url: Annotated[
+        str | None, typer.Option(help="The service's address, instead of `public_url`.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Save them as CSV, for a mail merge.")
+    ] = None,
+) -> None:
+    """Make a link for each person. It ends their earlier one."""
+    rows = read_roster(roster, encoding=encoding, date_order=date_order) if roster else []
+    names = [*(subject_ids or []), *(row.subject_id for row in rows)]
+    service = url or run.auth.settings.public_url or f"http://localhost:{DEFAULT_PORT}"
+
+    def issued() -> list[dict[str, str]]:
+        links = run.auth.links.issue(
+            names, "manage" if manage else "enroll", valid_for=valid_for, replace=replace
+        )
+        return [
+            {
+                "id": link.subject_id,
+                "url": link.url(service),
+                "expires_at": link.expires_at.isoformat(timespec="seconds"),
+            }
+            for link in links
+        ]
+
+    if output is None:
+        links = issued()
+        run.show(links, *(f"{link['id']}: {link['url']}" for link in links))
+        return
+    with creating(output) as file:
+        links, text = issued(), io.StringIO()
+        csv.writer(text).writerows(
+            [links[0], *(map(for_spreadsheet, link.values()) for link in links)]
+        )
+        file.write(text.getvalue().encode("utf-8-sig"))
+    run.show({"file": output, "links": len(links)}, f"Wrote {output}. Links: {len(links)}.")
+
+
+@command(links_app, "revoke")
+def revoke_link(run: Run, subject_id: Person) -> bool:
+    """End a person's link."""
+    count = run.auth.links.revoke(subject_id)
+    run.show({"revoked": count}, "Revoked." if count else "This person has no link.")
+    return bool(count)

@@ -1,0 +1,84 @@
+"""API keys and links, found by a keyed hash of their secret. The secret itself is never stored."""
+
+import secrets
+from collections.abc import Iterator
+
+from sqlalchemy import bindparam, select
+
+from faceauth.vault.database import Query, update_by
+from faceauth.vault.records import Change, Credential, Event, to_ticks
+from faceauth.vault.tables import credentials as table
+from faceauth.vault.transaction import Transaction
+
+_ADD = Query(table.insert())
+_SAVE = update_by(table, "digest", "sealed")
+_ROWS = select(table.c.digest, table.c.sealed)
+_FIND = Query(_ROWS.where(table.c.digest == bindparam("digest")))
+_KEYS = Query(_ROWS.where(table.c.lookup.is_(None)))
+_LINKS_OF = Query(select(table.c.digest).where(table.c.lookup == bindparam("lookup")))
+_DROP = Query(table.delete().where(table.c.digest == bindparam("digest")))
+_DROP_EXPIRED = Query(table.delete().where(table.c.expires_at < bindparam("now")))
+
+
+def add(txn: Transaction, credential: Credential) -> str:
+    secret = f"fa_{secrets.token_urlsafe(32)}"
+    digest = digest_of(txn, secret)
+    txn.database.all(
+        _ADD,
+        digest=digest,
+        lookup=txn.keys.lookup(credential.name) if credential.expires_at else None,
+        expires_at=to_ticks(credential.expires_at) if credential.expires_at else None,
+        sealed=_sealed(txn, digest, credential),
+    )
+    return secret
+
+
+def find(txn: Transaction, digest: bytes) -> Credential | None:
+    return dict(_standing(txn, txn.database.all(_FIND, digest=digest))).get(digest)
+
+
+def save(txn: Transaction, digest: bytes, credential: Credential) -> None:
+    txn.database.all(_SAVE, key=digest, sealed=_sealed(txn, digest, credential))
+
+
+def api_keys(txn: Transaction) -> dict[bytes, Credential]:
+    return dict(_standing(txn, txn.database.all(_KEYS)))
+
+
+def revoke(txn: Transaction, digest: bytes) -> None:
+    """Through the ledger, so that a restored backup does not bring it back."""
+    txn.state.ledger_seq += 1
+    txn.ledger.append(txn.state.ledger_seq, digest, Event(change=Change.REVOKE, at=txn.now))
+    txn.database.all(_DROP, digest=digest)
+
+
+def revoke_links(txn: Transaction, lookup: bytes) -> int:
+    rows = txn.database.all(_LINKS_OF, lookup=lookup)
+    for (digest,) in rows:
+        revoke(txn, digest)
+    return len(rows)
+
+
+def drop_expired(txn: Transaction) -> None:
+    txn.database.all(_DROP_EXPIRED, now=to_ticks(txn.now))
+
+
+def digest_of(txn: Transaction, secret: str) -> bytes:
+    return txn.keys.credential_mac(secret.encode(errors="replace"))
+
+
+def _sealed(txn: Transaction, digest: bytes, credential: Credential) -> bytes:
+    return txn.keys.documents.seal(credential.encoded(), b"credential " + digest)
+
+
+def _standing(
+    txn: Transaction, rows: list[tuple[bytes, bytes]]
+) -> Iterator[tuple[bytes, Credential]]:
+    for digest, sealed in rows:
+        if not txn.ledger.events_of(digest):
+            yield (
+                digest,
+                Credential.model_validate_json(
+                    txn.keys.documents.open(sealed, b"credential " + digest)
+                ),
+            )
