@@ -107,7 +107,7 @@ def main() -> None:
                 server.terminate()
         peer = 1000 / median_ms(partial(peers.opencv(models, scratch), path), 50)
         print(
-            f"{CLIENTS} clients on {usable_cpus()} cores: {rate:.0f} a second; {rate / peer:.1f}x OpenCV's bare inference"
+            f"{CLIENTS} clients on {usable_cpus()} cores: {rate:.0f} a second; {rate / peer:.1f}x OpenCV alone"
         )
         enrolled, unknown = map(statistics.median, zip(*times, strict=True))
         print(

@@ -33,19 +33,24 @@ def serve(
     proxy: Annotated[str | None, typer.Option(help="The address of a proxy that ends TLS.")] = None,
 ) -> None:
     """Run the HTTP service and the enrolment page."""
+    from faceauth.auth import FaceAuth
+    from faceauth.settings import load_settings
+
     with needing("server"):
         from faceauth.server.app import listen, server_for
 
     if bool(tls_cert) != bool(tls_key):
         raise InputError("--tls-cert and --tls-key go together")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    server = server_for(run.auth, certificate=tls_cert, key=tls_key, proxy=proxy)
+    # Requests keep the cores busy side by side, so splitting each over threads only adds hand-overs.
+    auth = run.keep(FaceAuth(run.home, threads=load_settings(run.home).threads or 1))
+    server = server_for(auth, certificate=tls_cert, key=tls_key, proxy=proxy)
     with listen(host, port, protected=bool(tls_cert or proxy)) as socket:
-        run.auth.load_models()
+        auth.load_models()
         url = f"http{'s' * bool(tls_cert)}://{f'[{host}]' if ':' in host else host}:{socket.getsockname()[1]}"
         advice = (
             []
-            if run.auth.api_keys.list()
+            if auth.api_keys.list()
             else ["There is no key yet: run `faceauth api-keys create NAME`."]
         )
         run.show({"url": url}, f"Serving on {url}", *advice)
