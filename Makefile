@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-postgres lint bench bench-scale bench-gpu accuracy check-install
+.PHONY: demo test test-postgres lint bench bench-scale bench-classical bench-gpu accuracy check-install
 
 demo: .venv/installed
 	@$(BIN)/python -m examples.demo
@@ -24,6 +24,11 @@ bench: .venv/installed
 bench-scale: .venv/installed
 	$(BIN)/pip install -q faiss-cpu
 	$(BIN)/python -m benchmarks.scale $(ARGS)
+
+# OpenCV's recognisers are in another build of it, which must not overwrite ours.
+bench-classical: .venv/installed
+	$(BIN)/pip install -q --no-deps --upgrade --target .cache/contrib opencv-contrib-python-headless
+	PYTHONPATH=.cache/contrib $(BIN)/python -m benchmarks.classical $(ARGS)
 
 # Run it with the Python of an environment that has the gpu extra: see docs/gpu.md.
 bench-gpu:

@@ -12,6 +12,7 @@ from faceauth.matching import packs
 from faceauth.names import short_text
 from faceauth.operations.api_keys import ApiKeys
 from faceauth.operations.bulk import Bulk
+from faceauth.operations.calibrating import Calibrating
 from faceauth.operations.compliance import Compliance
 from faceauth.operations.context import checked, rules_for
 from faceauth.operations.deciding import Deciding
@@ -31,7 +32,7 @@ from faceauth.vault.store import Clock, acting, create_store
 Home = str | os.PathLike[str] | None
 
 
-class FaceAuth(Deciding, Watching, Bulk, Compliance):
+class FaceAuth(Deciding, Watching, Calibrating, Bulk, Compliance):
     """An open home. Safe to share between threads; several processes may open one home.
 
     `clock` returns an aware datetime. `keys` supplies master keys. Any other keyword is a setting,
@@ -69,7 +70,7 @@ class FaceAuth(Deciding, Watching, Bulk, Compliance):
         rules, now, provider = rules_for(chosen), checked(clock)(), keys or provider_for(chosen)
         rules.require_allowed()
         packs.require_licence(packs.load_pack(chosen), chosen)
-        packs.threshold_of(packs.load_pack(chosen), chosen, rules.high_level_for)
+        packs.threshold_if_any(packs.load_pack(chosen), chosen, rules.high_level_for)
         Notice.compose(rules, Phrases(chosen.language, chosen.home))
         create_home(
             chosen,
@@ -128,8 +129,7 @@ class FaceAuth(Deciding, Watching, Bulk, Compliance):
 
     def check_store(self) -> None:
         """Raises if the store could not serve a decision now."""
-        with self._transaction(durable=False):
-            pass
+        self._refresh()
 
     def backup(self, path: str | Path) -> None:
         """Write the database and the settings to one file. It holds no key: see `keys.export`."""

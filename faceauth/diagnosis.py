@@ -39,6 +39,7 @@ def diagnose(home: Path | None) -> list[Check]:
         )
         on_home = {
             "database": lambda auth: auth.keys.status().database,
+            "threshold": lambda auth: str(auth.threshold),
             "keys": _keys,
             "audit": _audit,
             "retention": _retention,
@@ -78,9 +79,9 @@ def _models(settings: Settings) -> str:
         raise DeviceError(
             'this ONNX Runtime has no CUDA; run `pip install ".[gpu]"`, then doctor again'
         )
-    engine, threshold = engine_for(settings, pack), packs.threshold_of(pack, settings)
+    engine = engine_for(settings, pack)
     return (
-        f"pack {pack.name} ({engine.matcher.variant}), threshold {threshold}, "
+        f"pack {pack.name} ({engine.matcher.variant}), "
         f"on {engine.runtime.provider}, threads: {engine.runtime.thread_count}"
     )
 

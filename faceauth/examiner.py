@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from faceauth.errors import ImageError
-from faceauth.inference.networks import open_landmarks, open_passive
+from faceauth.inference.networks import open_passive
 from faceauth.liveness import passive
 from faceauth.liveness.footage import Footage
 from faceauth.liveness.passive import PassiveCheck
 from faceauth.liveness.response import Response
 from faceauth.matching.calibration import SAME_PERSON_SLACK
 from faceauth.matching.engine import Described, Engine
-from faceauth.matching.protocol import Blindfolded, Vector
+from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import unit
 from faceauth.results import Flaw, Liveness, Reason, Unusable
 from faceauth.vision.capture import capture
@@ -50,9 +50,9 @@ class Examiner:
         self.engine, self._runtime = engine, engine.runtime
         self.same_person = threshold - SAME_PERSON_SLACK
 
-    @cached_property
+    @property
     def landmarker(self) -> Landmarker:
-        return Landmarker(open_landmarks(self._runtime))
+        return self.engine.landmarker
 
     @cached_property
     def passive(self) -> PassiveCheck:
@@ -60,10 +60,8 @@ class Examiner:
 
     @property
     def decoy(self) -> "Examiner":
-        """Does the same work, but describes a blank in place of each face."""
         decoy = copy(self)
-        decoy.engine = copy(self.engine)
-        decoy.engine.matcher = Blindfolded(self.engine.matcher)
+        decoy.engine = self.engine.blindfolded()
         return decoy
 
     def load(self, *, video: bool, with_passive: bool) -> None:
@@ -164,13 +162,12 @@ class Examiner:
     def _follow(self, *, with_passive: bool) -> tuple[Tracker, Footage]:
         detector, check = self.engine.detector, self.passive if with_passive else None
         return Tracker(detector, self.landmarker), Footage(
-            detector, self.engine.matcher.describe, check, self.same_person
+            detector,
+            self.engine.matcher.describe,
+            self.engine.witness.describe,
+            check,
+            self.same_person,
         )
-
-
-@lru_cache(maxsize=2)
-def shared_examiner(engine: Engine, threshold: float) -> Examiner:
-    return Examiner(engine, threshold)
 
 
 def _finding(found: Described) -> Finding:

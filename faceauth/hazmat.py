@@ -7,16 +7,16 @@ what you do with one is yours to answer for. Most programs want `faceauth.FaceAu
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from faceauth.errors import ImageError
+from faceauth.errors import ImageError, SettingsError
 from faceauth.matching.calibration import SAME_PERSON_SLACK
-from faceauth.matching.engine import engine_for
+from faceauth.matching.engine import Engine, engine_for
 from faceauth.matching.packs import load_pack, threshold_of
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import score
 from faceauth.parallel import chunks
 from faceauth.phrases import Phrases
 from faceauth.results import Reason, Unusable
-from faceauth.settings import load_settings
+from faceauth.settings import Settings, load_settings
 from faceauth.vision.decode import ImageInput
 
 __all__ = ["Comparison", "compare", "embed", "embed_many", "similarity"]
@@ -39,10 +39,19 @@ class Comparison:
         return self.accepted
 
 
+def _engine(settings: Settings) -> Engine:
+    pack = load_pack(settings)
+    if pack.is_fitted:
+        raise SettingsError(
+            f"{pack.name} works only inside its home; set FACEAUTH_MATCHER=deep for this"
+        )
+    return engine_for(settings, pack)
+
+
 def embed(image: ImageInput) -> Vector:
     """The face as a vector of unit length. Raises `ImageError` if no face is usable."""
     settings = load_settings()
-    vector = engine_for(settings, load_pack(settings)).describe(image)
+    vector = _engine(settings).describe(image)
     if isinstance(vector, Unusable):
         hint = Phrases(settings.language).hint(vector.flaw or vector.reason)
         raise ImageError(f"{vector.reason}: {hint}")
@@ -52,7 +61,7 @@ def embed(image: ImageInput) -> Vector:
 def embed_many(images: Iterable[ImageInput]) -> Iterator[Vector | None]:
     """`embed` for many images, in order, with None for each that is unreadable or unusable."""
     settings = load_settings()
-    engine = engine_for(settings, load_pack(settings))
+    engine = _engine(settings)
     for chunk in chunks(images, _IMAGES_AT_ONCE):
         for found in engine.describe_many(chunk):
             yield None if isinstance(found, Unusable | ImageError) else found
@@ -66,8 +75,7 @@ def similarity(first: Vector, second: Vector) -> float:
 def compare(first: ImageInput, second: ImageInput) -> Comparison:
     """Whether two photos show the same person. Needs no home and stores nothing."""
     settings = load_settings()
-    pack = load_pack(settings)
-    threshold, engine = threshold_of(pack, settings), engine_for(settings, pack)
+    engine, threshold = _engine(settings), threshold_of(load_pack(settings), settings)
     vectors = []
     for place, found in (("First", engine.describe(first)), ("Second", engine.describe(second))):
         if isinstance(found, Unusable):

@@ -58,6 +58,10 @@ class Settings(BaseSettings):
     device: Annotated[
         Literal["auto", "cpu", "cuda"], BeforeValidator(lambda text: as_word(str(text)))
     ] = "auto"
+    level: Annotated[
+        Literal["standard", "high"], BeforeValidator(lambda text: as_word(str(text)))
+    ] = "standard"
+    matcher: Text = "deep"
     pack: Text = "default"
     accept_pack_licence: bool = False
     insightface_dir: Folder = Field(

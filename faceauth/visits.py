@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from faceauth.examiner import Examiner, Finding
 from faceauth.liveness.passive import THRESHOLD
@@ -24,6 +25,12 @@ Change = tuple[Kind, str | None]
 Decide = Callable[[Finding, Callable[[str | None], bool]], str | None]
 
 
+class _Sample(NamedTuple):
+    likeness: Vector
+    probe: Vector
+    passive: float | None
+
+
 @dataclass(slots=True, repr=False)
 class _Track:
     """`samples` are dropped as soon as they are decided on, so a stranger is only a place in the frame."""
@@ -35,13 +42,13 @@ class _Track:
     anonymous: Kind | None = None
     tries: int = 0
     checked_at: float = 0
-    samples: list[tuple[Vector, float | None]] = field(default_factory=list)
+    samples: list[_Sample] = field(default_factory=list)
 
 
 @dataclass(slots=True, repr=False)
 class _Visit:
     seen_at: float
-    probe: Vector | None = None
+    likeness: Vector | None = None
 
 
 class Visits:
@@ -108,13 +115,13 @@ class Visits:
                     yield Kind.LEFT, None
 
     def _examine(self, track: _Track, capture: Capture, now: float) -> Iterator[Change]:
-        flaw, describe = capture.quality.flaw, self._examiner.engine.matcher.describe
+        flaw, engine = capture.quality.flaw, self._examiner.engine
         if track.name:
             # Only a face that is still theirs keeps someone logged in, not any face in their place.
             visit, track.checked_at = self._people[track.name], now
             if (
-                visit.probe is not None
-                and visit.probe @ describe(capture) >= self._examiner.same_person
+                visit.likeness is not None
+                and visit.likeness @ engine.witness.describe(capture) >= self._examiner.same_person
             ):
                 visit.seen_at = now
             else:
@@ -131,15 +138,18 @@ class Visits:
                 [] if track.anonymous else track.samples,
             )
             return
-        vector = describe(capture)
-        if track.samples and track.samples[0][0] @ vector < self._examiner.same_person:
+        likeness = engine.witness.describe(capture)
+        if track.samples and track.samples[0].likeness @ likeness < self._examiner.same_person:
             track.samples = []
-        track.samples.append((vector, score))
+        probe = likeness if engine.witness is engine.matcher else engine.matcher.describe(capture)
+        track.samples.append(_Sample(likeness, probe, score))
         if len(track.samples) == FRAMES_TO_DECIDE:
             finding, track.samples = _pooled(track.samples), []
-            yield from self._conclude(track, finding, now)
+            yield from self._conclude(track, finding, likeness, now)
 
-    def _conclude(self, track: _Track, finding: Finding, now: float) -> Iterator[Change]:
+    def _conclude(
+        self, track: _Track, finding: Finding, likeness: Vector, now: float
+    ) -> Iterator[Change]:
         kind = Kind.SPOOF if finding.probe is None else Kind.STRANGER
         track.tries += 1
         last = track.tries >= MOST_TRIES
@@ -150,7 +160,7 @@ class Visits:
         name = self._decide(finding, is_news)
         news, track.checked_at = is_news(name), now
         if name:
-            self._people[name] = _Visit(now, finding.probe)
+            self._people[name] = _Visit(now, likeness)
             track.name, track.anonymous, track.status = name, None, Reason.MATCH
         elif last:
             self._anonymous[kind] = _Visit(now)
@@ -159,8 +169,8 @@ class Visits:
             yield Kind.ARRIVED if name else kind, name
 
 
-def _pooled(samples: list[tuple[Vector, float | None]]) -> Finding:
-    scores = [score for _, score in samples if score is not None]
+def _pooled(samples: list[_Sample]) -> Finding:
+    scores = [each.passive for each in samples if each.passive is not None]
     liveness = None
     if scores:
         mean = sum(scores) / len(scores)
@@ -170,5 +180,5 @@ def _pooled(samples: list[tuple[Vector, float | None]]) -> Finding:
         if not liveness:
             return Finding(reason=Reason.SPOOF, liveness=liveness)
     return Finding(
-        unit(sum((vector for vector, _ in samples[1:]), samples[0][0])), liveness=liveness
+        unit(sum((each.probe for each in samples[1:]), samples[0].probe)), liveness=liveness
     )

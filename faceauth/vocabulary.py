@@ -36,6 +36,7 @@ class Scope(Word):
     IDENTIFY = "identify"
     EXPRESSION = "expression"
     TRANSMIT = "transmit"
+    FIT = "fit"
 
 
 class ConsentMethod(Word):

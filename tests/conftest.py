@@ -31,6 +31,7 @@ stand_in (float[1, 3, 80, 80] input) => (float[1, 3] output) <float[3, 3] weight
 }"""
 ON_EITHER_DATABASE = (
     "audit",
+    "classical",
     "concurrency",
     "decisions",
     "keys",
@@ -174,6 +175,20 @@ def run(capsys, monkeypatch, tmp_path):
         return done
 
     return call
+
+
+@pytest.fixture
+def orl(tmp_path):
+    """Makes a folder of some of ORL's people."""
+
+    def folder(name, people):
+        for person in people:
+            (tmp_path / name / person).mkdir(parents=True)
+            for photo in assets.orl_people()[person]:
+                shutil.copy(photo, tmp_path / name / person)
+        return tmp_path / name
+
+    return folder
 
 
 @pytest.fixture

@@ -47,6 +47,15 @@ def photos(name):
     return assets.orl_people()[ORL[name]]
 
 
+def others():
+    """People of the ORL set with all ten photos or nearly, who stand in for nobody."""
+    return [
+        name
+        for name, own in assets.orl_people().items()
+        if len(own) >= 6 and name not in ORL.values()
+    ]
+
+
 def probe(name):
     """A photo that `enrol` does not use."""
     return photos(name)[5]

@@ -25,7 +25,7 @@ def test_any_history_of_changes(scanner, steps):
     gallery, present = Gallery(scanner), {}
     for number, (adding, key) in enumerate(steps):
         if adding:
-            gallery.put([key], vectors[number][None] * 3)
+            gallery.put([key], vectors[number][None])
             present[key] = vectors[number] @ vectors[-1]
         else:
             gallery.remove(key)
@@ -45,7 +45,7 @@ def test_any_history_of_changes(scanner, steps):
 def test_the_same_winner_across_segments_even_among_look_alikes(
     scanner, monkeypatch, width, spread
 ):
-    monkeypatch.setattr(module, "SEGMENT", 2048)
+    monkeypatch.setattr(module, "SEGMENT_VALUES", 2048 * 128)
     generator = np.random.default_rng(0)
     centre = generator.normal(size=width) * (spread < 1)
     vectors, probes = (

@@ -11,6 +11,7 @@ from faceauth.cli import (
     consent,
     deciding,
     enrolling,
+    evaluating,
     keys,
     people,
     policy,
@@ -25,7 +26,7 @@ from faceauth.errors import FaceAuthError
 app = group(
     "Face authentication with consent, encryption and an audit log. Exit 0: yes, 1: no, 2: error."
 )
-for module in (deciding, setup, consent, enrolling, people, serving, watching):
+for module in (deciding, setup, consent, enrolling, people, serving, watching, evaluating):
     app.add_typer(module.app)
 for name, commands in {
     "badge": enrolling.badge_app,

@@ -81,4 +81,5 @@ def withdraw(
     """End a person's consent. Their template goes once no scope needs it."""
     chosen = words(scopes) if scopes else None
     line = f"Withdrew the consent of {subject_id} to: {', '.join(chosen or ['everything'])}."
-    run.receipt(receipt, partial(run.auth.withdraw, subject_id, chosen), line)
+    with run.watching_subspace():
+        run.receipt(receipt, partial(run.auth.withdraw, subject_id, chosen), line)

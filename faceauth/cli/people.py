@@ -57,7 +57,8 @@ def show(run: Run, subject_id: Person) -> None:
 @command(app)
 def erase(run: Run, subject_id: Person, receipt: ReceiptOption = None) -> None:
     """Destroy a person's template and end their consent."""
-    run.receipt(receipt, partial(run.auth.erase, subject_id), f"Erased {subject_id}.")
+    with run.watching_subspace():
+        run.receipt(receipt, partial(run.auth.erase, subject_id), f"Erased {subject_id}.")
 
 
 @command(app)

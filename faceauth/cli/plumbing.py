@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 import pydantic_core
 import typer
 
-from faceauth.errors import InputError, SetupError
+from faceauth.errors import InputError
 from faceauth.files import creating
 from faceauth.safe_text import for_terminal
 
@@ -53,6 +53,19 @@ class Run:
     def keep(self, resource: AbstractContextManager[Item]) -> Item:
         """Open until the command ends."""
         return self._cleanup.enter_context(resource)
+
+    @contextmanager
+    def watching_subspace(self) -> Iterator[None]:
+        """Told apart from the receipt, which goes to the person and must name nobody else."""
+        had_model = self.auth.has_model
+        yield
+        if had_model and not self.auth.has_model:
+            names = (
+                ", ".join(person.subject_id for person in self.auth.people(["outdated"]))
+                or "nobody"
+            )
+            message = f"The subspace fitted on them is destroyed. After `faceauth fit`, enrol again: {names}."
+            typer.echo(for_terminal(message), err=True)
 
     def show(self, data: object, *lines: str) -> None:
         if self.as_json:
@@ -122,16 +135,6 @@ def command(
         return function
 
     return register
-
-
-@contextmanager
-def needing(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise SetupError(
-            f'{error.name} is missing; install the extra with `pip install "faceauth[{extra}]"`'
-        ) from error
 
 
 def say(*lines: str) -> None:

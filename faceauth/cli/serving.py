@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from faceauth.cli.enrolling import Encoding, Order
-from faceauth.cli.plumbing import Person, Run, command, group, needing
+from faceauth.cli.plumbing import Person, Run, command, group
 from faceauth.errors import InputError
+from faceauth.extras import needing
 from faceauth.files import creating
 from faceauth.rosters.sheets import read_roster
 from faceauth.safe_text import for_spreadsheet

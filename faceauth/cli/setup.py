@@ -33,6 +33,9 @@ def init(
     alternative: Annotated[
         Text, typer.Option(help="What someone who declines uses instead.")
     ] = None,
+    matcher: Annotated[
+        Text, typer.Option(help="A classical baseline instead of the deep model.")
+    ] = None,
     more: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other setting.")
     ] = None,
@@ -50,6 +53,7 @@ def init(
         "setting": setting,
         "retention": retention,
         "alternative": alternative,
+        "matcher": matcher,
     } | dict(each.split("=", 1) for each in more or [])
     with FaceAuth.create(run.home, **{key: value for key, value in given.items() if value}) as auth:  # type: ignore[arg-type]
         settings, keys = auth.settings, auth.keys.status()

@@ -14,8 +14,9 @@ import typer
 
 from faceauth.cli.deciding import CameraOption, Device, prompt
 from faceauth.cli.enrolling import Replace, described, expanded
-from faceauth.cli.plumbing import Person, Run, command, group, needing
+from faceauth.cli.plumbing import Person, Run, command, group
 from faceauth.errors import InputError
+from faceauth.extras import needing
 from faceauth.results import View
 from faceauth.safe_text import for_terminal
 

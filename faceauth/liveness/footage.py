@@ -4,7 +4,6 @@ import heapq
 import statistics
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from faceauth.liveness.passive import PassiveCheck
 from faceauth.results import Reason, Unusable
 from faceauth.vision.capture import Capture, cut_out
-from faceauth.vision.decode import Picture
 from faceauth.vision.detect import FaceFinder
 from faceauth.vision.track import Pose, Sighting
 
@@ -23,8 +21,6 @@ BEST_FRAMES = 3
 SAMPLE_EVERY = 8
 PASSIVE_SAMPLES = 60
 
-_NO_PICTURE = Picture(np.zeros((0, 0, 3), np.uint8))
-
 
 class Footage:
     """Frames are chosen by quality alone, never by how well they match anyone."""
@@ -33,12 +29,13 @@ class Footage:
         self,
         detector: FaceFinder,
         describe: Callable[[Capture], Vector],
+        witness: Callable[[Capture], Vector],
         passive: PassiveCheck | None,
         same_person: float,
     ) -> None:
         self._detector, self._describe, self._passive = detector, describe, passive
         self._best: dict[Pose, list[tuple[float, int, Capture]]] = {pose: [] for pose in Pose}
-        self._same_person = same_person
+        self._witness, self._same_person = witness, same_person
         self._refusals: Counter[Unusable] = Counter()
         self._passive_scores: deque[float | None] = deque(maxlen=PASSIVE_SAMPLES)
         self._identity: Vector | None = None
@@ -55,7 +52,7 @@ class Footage:
         flaw = capture.quality.flaw
         if sample or sighting.track != self._track or self._seen - self._sampled_at >= SAMPLE_EVERY:
             # Poor frames too: otherwise someone else could do the steps out of focus.
-            self._check_identity(self._describe(capture))
+            self._check_identity(self._witness(capture))
             self._sampled_at, self._track = self._seen, sighting.track
             if self._passive:
                 self._passive_scores.append(
@@ -65,12 +62,11 @@ class Footage:
             self._refusals[Unusable(Reason.LOW_QUALITY, flaw)] += 1
             return
         self.usable += 1
-        kept = self._best[sighting.pose]
-        heapq.heappush(
-            kept, (_merit(sighting, capture), self._seen, replace(capture, picture=_NO_PICTURE))
-        )
-        if len(kept) > BEST_FRAMES:
-            heapq.heappop(kept)
+        kept, merit = self._best[sighting.pose], _merit(sighting, capture)
+        if len(kept) < BEST_FRAMES:
+            heapq.heappush(kept, (merit, self._seen, capture.trimmed()))
+        elif merit >= kept[0][0]:
+            heapq.heapreplace(kept, (merit, self._seen, capture.trimmed()))
 
     @property
     def poses(self) -> set[Pose]:
@@ -104,8 +100,10 @@ class Footage:
 
     def _described(self, frames: list[tuple[float, int, Capture]]) -> list[Vector]:
         vectors = [self._describe(capture) for _, _, capture in frames]
-        for vector in vectors:
-            self._check_identity(vector)
+        for vector, (_, _, capture) in zip(vectors, frames, strict=True):
+            self._check_identity(
+                vector if self._witness == self._describe else self._witness(capture)
+            )
         return vectors
 
     def _check_identity(self, vector: Vector) -> None:

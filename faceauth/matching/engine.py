@@ -2,28 +2,33 @@
 
 import logging
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
 from faceauth.errors import DeviceError, ImageError
+from faceauth.extras import needing
 from faceauth.inference.accelerated import BATCH
 from faceauth.inference.download import ensure_model
-from faceauth.inference.networks import Runtime, open_detector
+from faceauth.inference.networks import Runtime, open_detector, open_landmarks
 from faceauth.inference.session import CPU, CUDA, is_installed
 from faceauth.matching import insight, packs
+from faceauth.matching.classical.subspace import Sampler, Subspace, SubspaceMatcher
 from faceauth.matching.deep import DeepMatcher, OnnxMatcher
 from faceauth.matching.packs import Pack
-from faceauth.matching.protocol import Matcher, Vector
+from faceauth.matching.protocol import Blindfolded, Matcher, Vector
 from faceauth.parallel import chunks, in_parallel
 from faceauth.results import Unusable
 from faceauth.settings import Settings
 from faceauth.vision import workers
-from faceauth.vision.capture import capture
+from faceauth.vision.capture import Capture, capture
 from faceauth.vision.decode import ImageInput
 from faceauth.vision.detect import Detector, FaceFinder
+from faceauth.vision.landmarks import Landmarker
+from faceauth.vision.track import Pose, pose_of
 
 # Fewer are done before the processes have started.
 LEAST_FOR_PROCESSES = 64
@@ -42,14 +47,48 @@ class Engine:
         self.runtime = runtime
         self.detector: FaceFinder
         self.matcher: Matcher
+        # Says whether two frames or photos show one person, which a classical matcher cannot across poses.
+        self.witness: Matcher
         if pack.insightface:
             self.detector, self.matcher = insight.open_pack(pack.insightface_folder(), runtime)
         else:
             self.detector, self.matcher = _detector(pack, runtime), _matcher(pack, runtime)
+        self.witness = self.matcher
+        if pack.is_classical:
+            self.matcher = _classical(pack, self)
+
+    @cached_property
+    def landmarker(self) -> Landmarker:
+        return Landmarker(open_landmarks(self.runtime))
+
+    def in_subspace(self, subspace: Subspace) -> "Engine":
+        """Unlike this one, the engine returned holds biometric data."""
+        fitted = copy(self)
+        fitted.matcher = SubspaceMatcher(self.matcher, subspace)
+        return fitted
+
+    def blindfolded(self) -> "Engine":
+        """Does the same work, but describes a blank in place of each face."""
+        decoy = copy(self)
+        decoy.matcher = Blindfolded(self.matcher)
+        decoy.witness = decoy.matcher if self.witness is self.matcher else Blindfolded(self.witness)
+        return decoy
+
+    def pose_of(self, found: Capture) -> int:
+        return list(Pose).index(
+            pose_of(self.landmarker.fit_upright(found.picture.pixels, found.face))
+        )
 
     def describe(self, image: ImageInput) -> Vector | Unusable:
         found = capture(self.detector, image)
         return found if isinstance(found, Unusable) else self.matcher.describe(found)
+
+    def likeness(self, image: ImageInput) -> Vector:
+        """The witness's vector, of an image that `describe` has found usable."""
+        found = capture(self.detector, image)
+        if isinstance(found, Unusable):
+            raise ImageError("a photo changed while it was being read")
+        return self.witness.describe(found)
 
     def describe_many(self, images: Sequence[ImageInput]) -> list[Described]:
         """In order. An image that cannot be read gives its error, and does not stop the others."""
@@ -97,6 +136,14 @@ def _detector(pack: Pack, runtime: Runtime) -> FaceFinder:
     if pack.detector.format == "scrfd":
         return insight.open_scrfd(ensure_model(model, folder), runtime)
     return Detector(open_detector(replace(runtime, model_dir=folder), model))
+
+
+def _classical(pack: Pack, engine: Engine) -> Matcher:
+    if pack.is_fitted:
+        return Sampler(engine.landmarker, pack.name)
+    with needing("classical"):
+        from faceauth.matching.classical.graph import GraphMatcher
+    return GraphMatcher(engine.landmarker, pack.name)
 
 
 def _matcher(pack: Pack, runtime: Runtime) -> Matcher:

@@ -15,7 +15,7 @@ from faceauth.matching.protocol import Vector
 
 # Templates lie in the columns of blocks, for the matrix-vector kernel. Growing adds a segment and
 # copies nothing, so no template is left behind in freed memory.
-BLOCK, SEGMENT = 1024, 2**18
+BLOCK, SEGMENT_VALUES = 1024, 2**25
 # The probe takes 7 bits round this middle, since 8-bit products saturate on x86 without VNNI.
 _MIDDLE = 64
 _LOW_STEPS = 254
@@ -31,11 +31,11 @@ class Hit:
 class _Segment:
     """The system commits its memory only as it is written."""
 
-    def __init__(self, width: int) -> None:
-        self.high = np.zeros((SEGMENT // BLOCK, width, BLOCK), np.int8)
-        self.low = np.zeros((SEGMENT, width), np.int8)
-        self.steps, self.offsets = np.zeros((2, SEGMENT), np.float32)
-        self.keys = np.zeros(SEGMENT, np.int64)
+    def __init__(self, rows: int, width: int) -> None:
+        self.high = np.zeros((rows // BLOCK, width, BLOCK), np.int8)
+        self.low = np.zeros((rows, width), np.int8)
+        self.steps, self.offsets = np.zeros((2, rows), np.float32)
+        self.keys = np.zeros(rows, np.int64)
 
     def write(self, rows: NDArray[np.intp], keys: NDArray[np.int64], vectors: Vector) -> float:
         """Returns the largest error that the high bytes alone make in a score."""
@@ -66,14 +66,14 @@ class Gallery:
         self._segments: list[_Segment] = []
         self._places = np.zeros(0, np.int32)  # By key, and counted from 1, so that 0 is "absent".
         self._free: list[int] = []
-        self._used = 0
+        self._used = self._rows = 0
         self._error = 0.0
 
     def __len__(self) -> int:
         return self._used - len(self._free)
 
     def put(self, keys: Sequence[int], templates: Vector) -> None:
-        """The keys must differ from each other."""
+        """The keys must differ from each other, and the templates be of unit length."""
         wanted = np.array(keys, np.int64)
         if wanted.max() >= len(self._places):
             self._places = np.pad(
@@ -84,20 +84,20 @@ class Gallery:
         fresh = np.arange(self._used, self._used + len(new) - len(reused))
         self._places[new] = np.concatenate([np.array(reused, int), fresh]) + 1
         self._used += len(fresh)
-        while len(self._segments) * SEGMENT < self._used:
-            self._segments.append(_Segment(templates.shape[1]))
-        vectors = templates / np.linalg.norm(templates, axis=1, keepdims=True)
-        numbers, rows = np.divmod(self._places[wanted].astype(np.intp) - 1, SEGMENT)
+        self._rows = max(1, SEGMENT_VALUES // templates.shape[1] // BLOCK) * BLOCK
+        while len(self._segments) * self._rows < self._used:
+            self._segments.append(_Segment(self._rows, templates.shape[1]))
+        numbers, rows = np.divmod(self._places[wanted].astype(np.intp) - 1, self._rows)
         for number in set(numbers.tolist()):
             own = numbers == number
             self._error = max(
-                self._error, self._segments[number].write(rows[own], wanted[own], vectors[own])
+                self._error, self._segments[number].write(rows[own], wanted[own], templates[own])
             )
 
     def remove(self, key: int) -> None:
         """Overwrites the template, so that none of it stays in this memory."""
         if key < len(self._places) and (place := int(self._places[key]) - 1) >= 0:
-            self._segments[place // SEGMENT].wipe(place % SEGMENT)
+            self._segments[place // self._rows].wipe(place % self._rows)
             self._places[key] = 0
             self._free.append(place)
 
@@ -106,11 +106,13 @@ class Gallery:
             return None
         step = float(np.abs(probe).max()) / (_MIDDLE - 1)
         rounded = np.rint(probe / step)
-        error = self._error + float(np.linalg.norm(probe - rounded * step)) * (1 + self._error)
+        error = self._error * float(np.linalg.norm(probe)) + float(
+            np.linalg.norm(probe - rounded * step)
+        ) * (1 + self._error)
         query = (rounded + _MIDDLE).astype(np.uint8)[None]
         keys, scores = [], []
         for number, segment in enumerate(self._segments):
-            count = min(SEGMENT, self._used - number * SEGMENT)
+            count = min(self._rows, self._used - number * self._rows)
             products = self._scanner.run(query, segment.high[: -(-count // BLOCK)])[0].ravel()[
                 :count
             ]
@@ -126,7 +128,7 @@ class Gallery:
 
     def clear(self) -> None:
         for number, segment in enumerate(self._segments):
-            count = self._used - number * SEGMENT
+            count = self._used - number * self._rows
             segment.high[: -(-count // BLOCK)] = segment.low[:count] = 0
         self._segments, self._free, self._used = [], [], 0
         self._places[:] = 0

@@ -14,6 +14,8 @@ from faceauth.validation import explain, read_toml, suggestion
 
 # Counts changes to alignment that move every pack's embeddings.
 ALIGNMENT = 1
+# The same, for the features of the classical matchers.
+CLASSICAL_FEATURES = 1
 
 
 class _Table(BaseModel):
@@ -61,9 +63,9 @@ class EmbedderFile(_File):
 
 
 class Pack(_Table):
-    """With neither `embedder` nor `insightface`, it is the default pack."""
+    """With neither `embedder` nor `insightface`, it is the default pack or a classical matcher."""
 
-    name: str = Field(pattern=r"^[\w.-]{1,32}$")
+    name: str = Field(pattern=r"^[\w.:-]{1,32}$")
     licence: str
     commercial: bool
     detector: DetectorFile | None = None
@@ -71,6 +73,18 @@ class Pack(_Table):
     insightface: str | None = Field(None, pattern=r"^\w+$")
     thresholds: Thresholds = Thresholds()
     folder: Path = Path()
+
+    @property
+    def is_classical(self) -> bool:
+        return not (self.embedder or self.insightface) and self.name != "default"
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.is_classical and self.name not in _GRAPHS
+
+    @property
+    def poses(self) -> int:
+        return 5 if self.is_classical and self.name.startswith("2d2pca-pose") else 1
 
     def fingerprint(self) -> str:
         """Stored with each template, and changed by whatever would change an embedding."""
@@ -81,6 +95,8 @@ class Pack(_Table):
             recipe = "".join(
                 part.model_dump_json(exclude={"file"}).lower() for part in parts if part
             )
+        elif self.is_classical:
+            return f"{self.name}-{CLASSICAL_FEATURES}-{ALIGNMENT}"
         else:
             return f"sface-{EMBEDDER.sha256[:8]}-{ALIGNMENT}"
         return f"{self.insightface or 'onnx'}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}-{ALIGNMENT}"
@@ -99,12 +115,15 @@ class Pack(_Table):
         return folder
 
 
+# Set for the hardest group measured, not for LFW.
+DEFAULT_THRESHOLD = 0.57
 DEFAULT = Pack(
     name="default",
     licence="MIT and Apache-2.0",
     commercial=True,
-    # Set for the hardest group measured, not for LFW.
-    thresholds=Thresholds(standard=0.57, high=0.62, least=0.4, source="docs/accuracy.md"),
+    thresholds=Thresholds(
+        standard=DEFAULT_THRESHOLD, high=0.62, least=0.4, source="docs/accuracy.md"
+    ),
 )
 INSIGHTFACE = (
     "buffalo_l",
@@ -118,8 +137,50 @@ INSIGHTFACE = (
 _PUBLISHED = {"buffalo_l": Thresholds(standard=0.45, source="InsightFace's own default for people")}
 
 
+_GRAPHS = {
+    name: Thresholds(standard=standard, least=0.5, source="docs/classical.md")
+    for name, standard in (("gabor-lbp", 0.71), ("gabor", 0.72), ("lbp", 0.7))
+}
+SUBSPACES = ("pca", "pca-lda", "2dpca", "2d2pca", "2d2pca-pose")
+PREPROCESSINGS = ("light", "highpass", "equalize")
+_CLASSICAL = (
+    *_GRAPHS,
+    *SUBSPACES,
+    *(f"{method}:{each}" for method in SUBSPACES for each in PREPROCESSINGS),
+)
+
+
 def load_pack(settings: Settings) -> Pack:
-    name = settings.pack
+    if settings.matcher.lower() == "deep":
+        return _deep(settings.pack, settings)
+    if settings.pack.lower() != DEFAULT.name:
+        raise SettingsError("`pack` is for the deep matcher; leave out either it or `matcher`")
+    return _classical(settings.matcher)
+
+
+def named(name: str, settings: Settings) -> Pack:
+    """A matcher or a pack, as a command names one."""
+    if name.lower().endswith(".toml"):
+        return _deep(str(Path(name).expanduser().absolute()), settings)
+    if name.lower() in ("deep", DEFAULT.name, *INSIGHTFACE):
+        return _deep(settings.pack if name.lower() == "deep" else name, settings)
+    return _classical(name)
+
+
+def _classical(given: str) -> Pack:
+    name = given.lower().replace("_", "-")
+    if name not in _CLASSICAL:
+        known = ["deep", *_GRAPHS, *SUBSPACES]
+        raise SettingsError(
+            f"unknown matcher {given!r}{suggestion(name, known)}; use one of: {', '.join(known)}; "
+            f"a PCA matcher can end in :{', :'.join(PREPROCESSINGS)}"
+        )
+    return Pack(
+        name=name, licence="Apache-2.0", commercial=True, thresholds=_GRAPHS.get(name, Thresholds())
+    )
+
+
+def _deep(name: str, settings: Settings) -> Pack:
     if name.lower().endswith(".toml"):
         pack = _read(settings.home / Path(name).expanduser())
     elif (name := name.lower()) in INSIGHTFACE:
@@ -147,22 +208,36 @@ def require_licence(pack: Pack, settings: Settings) -> None:
         )
 
 
-def threshold_of(pack: Pack, settings: Settings, high_for: str | None = None) -> float:
-    """`high_for` cites the rule, if any, that asks for the high level."""
+def threshold_if_any(
+    pack: Pack, settings: Settings, high_for: str | None = None, calibrated: float | None = None
+) -> float | None:
+    """The highest of those that were chosen, or else the pack's own.
+
+    `high_for` cites the rule, if any, that asks for the high level.
+    """
     levels, own = pack.thresholds, settings.threshold
     if own and own < levels.least:
         raise SettingsError(
             f"`threshold` is {own}, but the pack {pack.name} needs at least {levels.least}"
         )
+    high_for = high_for or ('`level = "high"`' if settings.level == "high" else None)
     if high_for and not levels.high:
         raise PolicyError(f"the pack {pack.name} has no `high` threshold, which {high_for} needs")
     if high_for and own and own < (levels.high or 1):
         raise PolicyError(f"`threshold` is {own}, but {high_for} needs {levels.high}")
-    threshold = own or (levels.high if high_for else levels.standard)
+    return max(
+        filter(None, (own, calibrated, levels.high if high_for else None)), default=levels.standard
+    )
+
+
+def threshold_of(
+    pack: Pack, settings: Settings, high_for: str | None = None, calibrated: float | None = None
+) -> float:
+    threshold = threshold_if_any(pack, settings, high_for, calibrated)
     if threshold is None:
         raise SettingsError(
             f"the pack {pack.name} has no calibrated threshold, so it cannot make decisions; "
-            "measure one on your own people and set `threshold`"
+            "run `faceauth eval FOLDER --calibrate --apply` on your own people"
         )
     return threshold
 

@@ -24,8 +24,36 @@ def unit(vector: Vector) -> Vector:
     return vector / np.float32(math.sqrt(vector @ vector) or 1)
 
 
-def score(template: Vector, probe: Vector) -> float:
+def score(template: Vector, probe: Vector, poses: int = 1) -> float:
+    if poses > 1:
+        return float(as_stored(template[None], poses)[0] @ as_asked(probe[None], poses)[0])
     return float(template @ probe) / (math.sqrt(template @ template) or 1)
+
+
+def as_stored(templates: Vector, poses: int) -> Vector:
+    """Unit rows, whose product with `as_asked` is the score.
+
+    With several poses, each block counts as a template of its own. A last value makes up the length
+    that empty blocks lack, so that enrolling more poses does not thin the score.
+    """
+    blocks = templates.reshape(len(templates), poses, -1)
+    lengths = np.linalg.norm(blocks, axis=2, keepdims=True)
+    rows = (blocks / np.where(lengths > 0, lengths, 1)).reshape(templates.shape)
+    if poses == 1:
+        return np.asarray(rows)
+    return np.asarray(
+        np.hstack([rows, np.sqrt((lengths == 0).sum(axis=1))]) / math.sqrt(poses), np.float32
+    )
+
+
+def as_asked(probes: Vector, poses: int) -> Vector:
+    """A probe of frames in several poses scores the mean over them."""
+    if poses == 1:
+        return probes
+    lengths = np.linalg.norm(probes.reshape(len(probes), poses, -1), axis=2).sum(
+        axis=1, keepdims=True
+    )
+    return np.asarray(np.pad(probes * (math.sqrt(poses) / lengths), [(0, 0), (0, 1)]))
 
 
 def fuse(vectors: Sequence[Vector], threshold: float) -> Fusion:
@@ -53,9 +81,16 @@ def fuse(vectors: Sequence[Vector], threshold: float) -> Fusion:
     return Fusion(stack[joined].sum(axis=0), joined.tolist(), scores.tolist(), one_person)
 
 
-def extend(template: Vector, vectors: Sequence[Vector], threshold: float) -> Fusion:
+def vouched_for(
+    vectors: Sequence[Vector], joined: list[bool], scores: list[float | None], *, one_person: bool
+) -> Fusion:
+    """For vectors that something else has found to be of one person."""
+    return Fusion(np.stack(vectors)[joined].sum(axis=0), joined, scores, one_person)
+
+
+def extend(template: Vector, vectors: Sequence[Vector], threshold: float, poses: int = 1) -> Fusion:
     """Each is scored against the template as it was, so that a chain cannot drift to another face."""
-    scores = [score(template, vector) for vector in vectors]
+    scores = [score(template, vector, poses) for vector in vectors]
     joined = [each >= threshold for each in scores]
     return Fusion(
         template + np.stack(vectors)[joined].sum(axis=0), joined, list(scores), all(joined)

@@ -23,7 +23,6 @@ class Attempt:
     action: str
     scope: Scope
     device: str
-    threshold: float
     examine: Callable[[Examiner], Finding] = field(init=False)
     image: ImageInput = field(init=False)
     lookup: bytes | None = None
@@ -41,6 +40,8 @@ class Attempt:
     is_news: Callable[[str | None], bool] | None = None
 
     # How far it has got.
+    model: str = ""
+    threshold: float = 1
     token: str | None = None
     steps: tuple[Step, ...] = ()
     # Once someone has seen the steps, any end but a match is a failure, or drawing would be free.

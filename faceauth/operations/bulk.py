@@ -77,11 +77,16 @@ class Bulk(Consenting, Enrolling, Lifecycle):
                 for index, (row, _) in enumerate(chunk)
                 if reports[index].outcome == _NEEDS_PHOTOS
             }
-            photos = [photo for row in waiting.values() for photo in row.photos]
-            described = iter(self._examiner.engine.describe_many(photos) if photos else ())
+            if waiting:
+                model, examiner = self._loaded()
+                described = iter(
+                    examiner.engine.describe_many(
+                        [photo for row in waiting.values() for photo in row.photos]
+                    )
+                )
             for index, row in waiting.items():
                 own = list(islice(described, len(row.photos)))
-                reports[index] = _reported(row, partial(self._enroll_row, row, own))
+                reports[index] = _reported(row, partial(self._enroll_row, row, model, own))
             yield from reports
 
     def sync(
@@ -178,10 +183,12 @@ class Bulk(Consenting, Enrolling, Lifecycle):
         as_list(row.photos)
         return _NEEDS_PHOTOS, ""
 
-    def _enroll_row(self, row: RosterRow, described: "list[Described]") -> tuple[str, str]:
+    def _enroll_row(
+        self, row: RosterRow, model: str, described: "list[Described]"
+    ) -> tuple[str, str]:
         outdated = Concern.OUTDATED in self.person(row.subject_id).concerns
         enrolment = self._enroll(
-            row.subject_id, lambda _: self._gather(row.photos, described), replace=outdated
+            row.subject_id, lambda _: self._gather(model, row.photos, described), replace=outdated
         )
         skipped = [f"{photo.photo}: {photo.hint}" for photo in enrolment.photos if not photo.used]
         return "enrolled", " ".join([*skipped, enrolment.advice]).strip()

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from faceauth.errors import InputError, RefusedError, UnknownSubjectError
+from faceauth.errors import InputError, RefusedError, SetupError, UnknownSubjectError
 from faceauth.home import require_keys_apart
 from faceauth.matching import packs
 from faceauth.names import short_text
@@ -19,9 +19,9 @@ from faceauth.privacy import retention
 from faceauth.privacy.policy import load_policy
 from faceauth.privacy.rules import Rules
 from faceauth.results import Prompt
-from faceauth.vault import people
+from faceauth.vault import people, subspaces
 from faceauth.vault.providers import KeyProvider, provider_for
-from faceauth.vault.records import Change, Event
+from faceauth.vault.records import Change, Event, FittedSubspace, State
 from faceauth.vault.store import Clock, Store
 from faceauth.vocabulary import Language
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
 
     from faceauth.examiner import Examiner, Prompter
+    from faceauth.matching.engine import Engine
     from faceauth.settings import Settings
     from faceauth.vault.people import Entry
     from faceauth.vault.transaction import Transaction
@@ -43,35 +44,100 @@ class Context:
         provider = keys or provider_for(settings)
         self._store = Store(settings, provider, checked(clock), actor)
         self._gallery = LiveGallery(self._store)
+        self._examining: tuple[str, Examiner] | None = None
+        self._state = State.model_construct()  # type: ignore[call-arg]
         try:  # After the store, so that a home that is not set up says so first.
             self._rules = rules_for(settings)
             self._phrases = Phrases(settings.language, settings.home)
             self._pack = packs.load_pack(settings)
-            if (
-                settings.threshold
-            ):  # A bad one is an error now. A missing one must not stop an erasure.
-                _ = self.threshold
+            # A bad one is an error now. A missing one must not stop an erasure.
+            if settings.threshold:
+                packs.threshold_if_any(self._pack, settings, self._rules.high_level_for)
         except BaseException:
             self._store.close()
             raise
         self._plausible_gap = retention.plausible_gap(self._rules)
 
-    @cached_property
+    @property
     def threshold(self) -> float:
-        return packs.threshold_of(self._pack, self.settings, self._rules.high_level_for)
+        """The least score that matches."""
+        self._refresh()
+        return self._threshold
+
+    @property
+    def has_model(self) -> bool:
+        """False for a matcher whose subspace is not fitted yet, or was destroyed."""
+        self._refresh()
+        return self._subspace is not None or not self._pack.is_fitted
+
+    # These four are as of this process's last transaction, which inside one is that one.
+
+    @property
+    def _threshold(self) -> float:
+        return packs.threshold_of(
+            self._pack, self.settings, self._rules.high_level_for, self._calibrated
+        )
+
+    @property
+    def _calibrated(self) -> float | None:
+        return self._state.thresholds.get(self._model) if self._state.thresholds else None
+
+    @property
+    def _subspace(self) -> FittedSubspace | None:
+        subspace = self._state.subspace
+        return subspace if subspace and subspace.matcher == self._pack.name else None
+
+    @property
+    def _model(self) -> str:
+        return subspace.model if (subspace := self._subspace) else self._fingerprint
 
     @cached_property
-    def _model(self) -> str:
+    def _fingerprint(self) -> str:
         packs.require_licence(self._pack, self.settings)
         return self._pack.fingerprint()
 
-    @cached_property
+    @property
     def _examiner(self) -> Examiner:
-        from faceauth.examiner import shared_examiner  # Admin work loads no model.
+        return self._loaded()[1]
+
+    def _loaded(self) -> tuple[str, Examiner]:
+        """The examiner, with the model whose vectors it makes."""
+        if loaded := self._examining:
+            return loaded
+        from faceauth.examiner import Examiner  # Admin work loads no model.
+
+        self._refresh()
+        model, engine = self._model, self._engine()
+        own = min(self._threshold, self._pack.thresholds.standard or 1)
+        same_person = packs.DEFAULT_THRESHOLD if self._pack.is_classical else own
+        loaded = self._examining = model, Examiner(engine, same_person)
+        return loaded
+
+    def _engine(self) -> Engine:
+        from faceauth.matching.classical.subspace import Subspace
         from faceauth.matching.engine import engine_for
 
-        threshold = min(self.threshold, self._pack.thresholds.standard or 1)
-        return shared_examiner(engine_for(self.settings, self._pack), threshold)
+        engine = engine_for(self.settings, self._pack)
+        if not self._pack.is_fitted:
+            return engine
+        with self._transaction(durable=False) as txn:
+            content = subspaces.read(txn, subspace) if (subspace := self._subspace) else None
+        if content is None:
+            raise SetupError(
+                f"{self._pack.name} has no subspace: it was never fitted, or someone in it was erased; "
+                "run `faceauth fit FOLDER`"
+            )
+        return engine.in_subspace(Subspace.from_bytes(content))
+
+    def _refresh(self) -> None:
+        with self._transaction(durable=False):
+            pass
+
+    def _adopt(self, state: State) -> None:
+        """Another process may have calibrated, or fitted or destroyed the subspace."""
+        self._state = state
+        if (loaded := self._examining) and loaded[0] != self._model:
+            self._examining = None
 
     def load_models(self) -> None:
         """Load the models now, so that the first decision is as quick as the rest."""
@@ -102,7 +168,9 @@ class Context:
         with self._store.transaction(durable=durable) as txn:
             if durable and timedelta(0) < txn.now - txn.state.trusted_time <= self._plausible_gap:
                 txn.state.trusted_time = txn.now
+            self._adopt(txn.state)
             yield txn
+            self._adopt(txn.state)
         self._gallery.follow(txn.state.revision)
 
     @contextmanager

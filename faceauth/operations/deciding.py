@@ -99,6 +99,7 @@ class Deciding(DecisionPath):
         with self._auditing_refusal("challenge", attempt.lookup):
             self._prepare(attempt)
         with self._transaction() as txn:
+            attempt.threshold = self._threshold
             entry = None if attempt.reason else self._admit(txn, attempt, redrawing=True)
             steps = self._draw(entry.person.left_out if entry else None)
             drawn = OpenChallenge(

@@ -39,7 +39,7 @@ _POLL_SECONDS = 0.003
 class DecisionPath(Purging):
     def _attempt(self, action: str, scope: Scope, device: str | None) -> Attempt:
         door = DEFAULT_DEVICE if device is None else short_text(device, "the device's name")
-        return Attempt(action, scope, door, self.threshold)
+        return Attempt(action, scope, door)
 
     def _decide(self, *attempts: Attempt) -> list[Result]:
         """Attempts go in rounds that share their two transactions. One person's keep their order."""
@@ -69,6 +69,7 @@ class DecisionPath(Purging):
         # A used challenge must stay used after a power cut.
         with self._transaction(durable=any(attempt.challenged for attempt in attempts)) as txn:
             for attempt in attempts:
+                attempt.threshold = self._threshold
                 if attempt.reason or (
                     attempt.lookup not in crowded and self._reserve(txn, attempt)
                 ):
@@ -128,7 +129,8 @@ class DecisionPath(Purging):
         attempt.passive |= "passive" in required or (
             attempt.challenged and self.settings.passive_liveness
         )
-        self._examiner.load(video=attempt.video, with_passive=attempt.passive)
+        attempt.model, examiner = self._loaded()
+        examiner.load(video=attempt.video, with_passive=attempt.passive)
 
     def _reserve(self, txn: Transaction, attempt: Attempt) -> bool:
         """False while attempts in flight could use up the person's allowance."""
@@ -189,6 +191,8 @@ class DecisionPath(Purging):
         reason = standing.refusal(
             entry.person, attempt.scope, self._rules, latest_time(txn), self._model
         )
+        if reason is None and attempt.model != self._model:
+            reason = Reason.OUTDATED_TEMPLATE  # The subspace changed while the face was examined.
         if reason is None and not self._has_credential(txn, entry, attempt):
             reason = Reason.NOT_ENROLLED if attempt.badge is None else Reason.INVALID_BADGE
         if reason is None and throttle.is_locked(attempts, attempt.device, limits):
@@ -222,8 +226,10 @@ class DecisionPath(Purging):
         return None if compact is None else from_compact(compact)
 
     def _search(self, attempt: Attempt, probe: Vector) -> None:
-        hit, searched = self._gallery.search(probe, self._model, self._examiner.engine.runtime)
-        attempt.threshold = gallery_threshold(self.threshold, searched)
+        hit, searched = self._gallery.search(
+            probe, attempt.model, self._examiner.engine.runtime, self._pack.poses
+        )
+        attempt.threshold = gallery_threshold(attempt.threshold, searched)
         attempt.score = hit.score if hit else None
         if hit is None or not hit.score >= attempt.threshold:
             attempt.reason = Reason.NO_MATCH
@@ -281,7 +287,7 @@ class DecisionPath(Purging):
             attempt.probe is not None
             and (template := self._template(txn, entry, attempt)) is not None
         ):
-            attempt.score = score(template, attempt.probe)
+            attempt.score = score(template, attempt.probe, self._pack.poses)
             attempt.reason = Reason.MATCH if attempt.score >= attempt.threshold else Reason.NO_MATCH
         if attempt.reason is Reason.MATCH:
             throttle.count_success(person.attempts, attempt.device)

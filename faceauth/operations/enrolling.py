@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from faceauth.errors import ConsentError, EnrollmentError, ImageError, InputError
 from faceauth.liveness.sequences import pool_for
+from faceauth.matching import packs
 from faceauth.names import subject_name
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
@@ -50,8 +51,12 @@ class Badge:
 class _Photos:
     """`vectors` holds the usable photos, by their place in `reports`."""
 
+    model: str
     reports: list[PhotoReport] = field(default_factory=list)
     vectors: dict[int, Vector] = field(default_factory=dict)
+    # For a classical matcher, the deep model says which photos show one person, or a track has.
+    likenesses: list[Vector] | None = None
+    tracked: bool = False
 
 
 class Enrolling(Purging):
@@ -90,6 +95,8 @@ class Enrolling(Purging):
             photos = describe(name)
             with self._transaction() as txn:
                 entry = self._enrollable(txn, name)
+                if photos.model != self._model:
+                    raise EnrollmentError("the subspace changed meanwhile; enrol again")
                 old = None if replace else entry.person.template
                 fusion = self._extend(txn, entry, old, photos) if old else self._fuse(photos)
                 count = sum(fusion.joined) + (old.photos if old else 0)
@@ -118,6 +125,8 @@ class Enrolling(Purging):
         name = subject_name(subject_id)
         period = Period.argument(valid_for, "valid_for")
         with self._auditing_refusal("issue_badge", self._store.keys.lookup(name)):
+            if self._pack.is_classical:
+                raise EnrollmentError("a classical matcher's template is too large for a badge")
             photos = self._describe(name, images)
             with self._transaction() as txn:
                 entry, key = self._enrollable(txn, name), new_key()
@@ -168,11 +177,13 @@ class Enrolling(Purging):
         if isinstance(images, str | os.PathLike) and is_clip(images):
             return self._describe_video(name, images, None)
         self._require_enrollable(name)
-        listed = as_list(images)
-        return self._gather(listed, map(self._examiner.engine.describe, listed))
+        listed, (model, examiner) = as_list(images), self._loaded()
+        return self._gather(model, listed, map(examiner.engine.describe, listed))
 
-    def _gather(self, images: Sequence[ImageInput], described: Iterable[Described]) -> _Photos:
-        photos = _Photos()
+    def _gather(
+        self, model: str, images: Sequence[ImageInput], described: Iterable[Described]
+    ) -> _Photos:
+        photos = _Photos(model)
         for index, (image, found) in enumerate(zip(images, described, strict=True)):
             label = (
                 os.fspath(image) if isinstance(image, str | os.PathLike) else f"photo {index + 1}"
@@ -190,6 +201,10 @@ class Enrolling(Purging):
                 dict.fromkeys(f"{each.reason}: {each.hint}" for each in photos.reports)
             )
             raise EnrollmentError(f"no photo is usable ({causes})", photos.reports)
+        if self._pack.is_classical:
+            photos.likenesses = [
+                self._examiner.engine.likeness(images[index]) for index in photos.vectors
+            ]
         return photos
 
     def _describe_video(
@@ -204,11 +219,12 @@ class Enrolling(Purging):
         from faceauth.vision.sources import Camera, for_seconds, frames_of
 
         person = self._require_enrollable(name).person
+        model, examiner = self._loaded()
         if challenge:
             passive = self.settings.passive_liveness or "passive" in self._rules.liveness
-            self._examiner.load(video=True, with_passive=passive)
+            examiner.load(video=True, with_passive=passive)
             steps = pool_for(person.left_out or (), mirrored=self.settings.mirrored).draw()
-            found = self._examiner.for_live_enrolment(
+            found = examiner.for_live_enrolment(
                 for_seconds(
                     source if isinstance(source, Camera) else frames_of(source), CHALLENGE_SECONDS
                 ),
@@ -217,17 +233,17 @@ class Enrolling(Purging):
                 with_passive=passive,
             )
         elif isinstance(source, Camera):
-            found = self._examiner.for_enrolment(
+            found = examiner.for_enrolment(
                 for_seconds(source, CAMERA_SECONDS), self._prompter(on_prompt)
             )
         else:
-            found = self._examiner.for_enrolment(frames_of(source), None)
+            found = examiner.for_enrolment(frames_of(source), None)
         if isinstance(found, Unusable):
             hint = self._phrases.hint(found.flaw or found.reason)
             report = PhotoReport("the video", False, found.reason, hint)
             raise EnrollmentError(f"the video is not usable ({found.reason}: {hint})", [report])
         reports = [PhotoReport(f"chosen frame {number + 1}", False) for number in range(len(found))]
-        return _Photos(reports, dict(enumerate(found)))
+        return _Photos(model, reports, dict(enumerate(found)), tracked=self._pack.is_classical)
 
     def _require_enrollable(self, name: str) -> Entry:
         """Nothing is computed from a face without consent."""
@@ -237,7 +253,18 @@ class Enrolling(Purging):
     def _fuse(self, photos: _Photos) -> Fusion:
         from faceauth.matching import templates
 
-        fusion = templates.fuse(list(photos.vectors.values()), self.threshold)
+        vectors = list(photos.vectors.values())
+        if photos.tracked:
+            fusion = templates.vouched_for(
+                vectors, [True] * len(vectors), [None] * len(vectors), one_person=True
+            )
+        elif photos.likenesses:
+            found = templates.fuse(photos.likenesses, packs.DEFAULT_THRESHOLD)
+            fusion = templates.vouched_for(
+                vectors, found.joined, found.scores, one_person=found.one_person
+            )
+        else:
+            fusion = templates.fuse(vectors, self._threshold)
         self._report(photos, fusion)
         if not fusion.one_person:
             raise _mismatch("the photos do not all show the same person", photos)
@@ -250,7 +277,9 @@ class Enrolling(Purging):
             held = "carries a badge" if old.badge_expires_at else "was enrolled with another model"
             raise EnrollmentError(f"this person {held}, so photos cannot be added; use replace")
         stored = templates.from_bytes(slots.read(txn, entry.lookup, old.slot, old.model))
-        fusion = templates.extend(stored, list(photos.vectors.values()), self.threshold)
+        fusion = templates.extend(
+            stored, list(photos.vectors.values()), self._threshold, self._pack.poses
+        )
         self._report(photos, fusion)
         if not fusion.one_person:
             raise _mismatch(

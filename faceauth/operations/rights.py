@@ -12,7 +12,7 @@ from faceauth.operations.auditing import AuditLog
 from faceauth.operations.lifecycle import Lifecycle
 from faceauth.operations.requests import RequestLog
 from faceauth.privacy.notice import facts
-from faceauth.vault import credentials, documents, people, scans, signing, slots
+from faceauth.vault import credentials, documents, people, scans, signing, slots, subspaces
 from faceauth.vault.people import Entry
 from faceauth.vault.records import Change, Event
 from faceauth.vault.transaction import Transaction
@@ -44,7 +44,12 @@ class Rights(Lifecycle):
                 "controller": self.settings.controller,
                 "subject_id": name,
                 "erased_at": txn.now,
-                "erased": ["face template", "template key", "badge key"],
+                "erased": [
+                    "face template",
+                    "template key",
+                    "badge key",
+                    "any subspace fitted on their photos",
+                ],
                 "kept": ["evidence of consent", "audit entries under a pseudonym"],
                 "kept_until": self._rules.audit_period.after(txn.now),
                 "audit_seq": seq,
@@ -76,6 +81,9 @@ class Rights(Lifecycle):
                 "processing": {key: told[key] for key in _TOLD},
                 "status": self._status(txn, entry),
                 "failed_attempts": entry.person.attempts.failures,
+                "in_fitted_subspace": bool(
+                    txn.state.subspace and txn.state.subspace.slot == entry.person.subspace
+                ),
                 "steps_left_out": entry.person.left_out or [],
                 "template": self._template_facts(txn, entry, with_values=include_template),
                 "consent_records": records,
@@ -97,6 +105,7 @@ class Rights(Lifecycle):
         except IntegrityError:  # Damage must not make someone impossible to erase.
             entry, held = None, lookup in scans.held(txn.database)
             if not held:
+                subspaces.destroy(txn)  # The row can no longer say whether they are in it.
                 people.forget(txn, lookup)
                 entry = people.create(txn, name)
         if held or (entry and entry.person.held):

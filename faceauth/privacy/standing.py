@@ -66,7 +66,9 @@ def describe(person: Person, rules: Rules, now: datetime, model: str) -> PersonS
         Concern.OFTEN_REFUSED: attempts.recent.count("n") >= OFTEN_REFUSED,
         Concern.LOCKED: attempts.failures >= rules.limits.wait_after
         or max(attempts.by_device.values(), default=0) >= rules.limits.lock_after,
-        Concern.EXPIRING: template and expiry and expiry - now <= EXPIRING_WITHIN,
+        Concern.EXPIRING: (template or person.subspace)
+        and expiry
+        and expiry - now <= EXPIRING_WITHIN,
         Concern.OUTDATED: template and template.model != model,
         Concern.NEEDS_CONSENT: len(scopes) < len(person.grants),
     }

@@ -43,7 +43,7 @@ def read_roster(
 ) -> list[RosterRow]:
     """Photo paths are relative to the file. `date_order` is `dmy` or `mdy`, for dates like 01/02/2027."""
     path, order = Path(path), DateOrder.parse(date_order) if date_order else None
-    text = _read_text(path, encoding)
+    text = read_text(path, encoding)
     try:
         separator, header_row, columns = _find_header(text, path)
         reader = csv.reader(
@@ -61,7 +61,7 @@ def read_roster(
     return rows
 
 
-def _read_text(path: Path, encoding: str) -> str:
+def read_text(path: Path, encoding: str) -> str:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than {MOST_BYTES // 2**20} MB; split it")

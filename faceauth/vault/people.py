@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 
-from faceauth.vault import slots
+from faceauth.vault import slots, subspaces
 from faceauth.vault.cipher import Cipher, new_key
 from faceauth.vault.database import Query, update_by
 from faceauth.vault.keyring import Keyring
 from faceauth.vault.records import Event, Person, to_ticks
 from faceauth.vault.tables import evidence, people
 from faceauth.vault.transaction import Transaction
+from faceauth.vocabulary import Scope
 
 
 class Columns(NamedTuple):
@@ -119,8 +120,13 @@ def day_of(moment: datetime) -> int:
 
 
 def _apply(txn: Transaction, entry: Entry, seq: int, event: Event) -> None:
-    entry.person.apply(event)
-    entry.person.ledger_seq = seq
+    person = entry.person
+    person.apply(event)
+    person.ledger_seq = seq
+    if person.subspace and Scope.FIT not in person.grants and not person.held:
+        if txn.state.subspace and txn.state.subspace.slot == person.subspace:
+            subspaces.destroy(txn)
+        person.subspace = None
     save(txn, entry)
 
 

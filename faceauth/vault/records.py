@@ -109,6 +109,7 @@ class Person(Record):
     template: Template | None = None
     attempts: Attempts = Field(default_factory=Attempts)
     left_out: list[Step] | None = None
+    subspace: int | None = None  # The slot of one that was fitted on their photos.
     suspended: bool = False
     held: bool = False
     ends_at: datetime | None = None
@@ -176,6 +177,12 @@ class Credential(Record):
     tries: int = 0
 
 
+class FittedSubspace(Record):
+    slot: int
+    matcher: str
+    model: str
+
+
 class State(Record):
     """The store's counters and heads, authenticated as one."""
 
@@ -194,6 +201,8 @@ class State(Record):
     enrolled: int = 0
     purge_waits: str | None = None
     milestones: dict[int, datetime] = Field(default_factory=dict)
+    subspace: FittedSubspace | None = None
+    thresholds: dict[str, float] = Field(default_factory=dict)  # Calibrated ones, by model.
     identify_debt: dict[str, datetime] = Field(default_factory=dict)
 
     def next_id(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Select, bindparam, select
 
 from faceauth.errors import IntegrityError, MasterKeyError
-from faceauth.vault import people as rows, scans, slots
+from faceauth.vault import people as rows, scans, slots, subspaces
 from faceauth.vault.cipher import key_id, new_key
 from faceauth.vault.database import PAGE_ROWS, Query, Row, update_by
 from faceauth.vault.providers import FileKeys
@@ -55,6 +55,7 @@ _KINDS = (
         lambda row: slots.place(row[1], row[2], row[4]),
     ),
 )
+_SLOT_KEY = Query(select(templates.c.wrapped_key).where(templates.c.slot == bindparam("slot")))
 _SAVE_STORE_KEYS = update_by(store, "id", "wrapped_keys")
 
 
@@ -75,6 +76,11 @@ def rotate(vault: Store) -> int:
                 break
             after = page[-1][0]
     with vault.transaction() as txn:
+        if subspace := txn.state.subspace:
+            for (wrapped,) in txn.database.all(_SLOT_KEY, slot=subspace.slot):
+                count += _rewrap(
+                    txn, _KINDS[1], (0, subspaces.OWNER, subspace.slot, wrapped, subspace.model)
+                )
         txn.state.rotating = txn.state.rotating and txn.master_id != target
         txn.log("rotate_keys", master_key=target.hex(), rewrapped=count)
         txn.needs_scrub = True

@@ -22,6 +22,20 @@ class Capture:
     aligned: Pixels = field(repr=False)
     quality: Quality
 
+    def trimmed(self) -> "Capture":
+        """With only as much of the picture as any matcher looks at."""
+        centre, reach = self.face.centre, 1.5 * self.face.size
+        left, top = max(0, int(centre.real - reach)), max(0, int(centre.imag - reach))
+        pixels = self.picture.pixels[
+            top : int(centre.imag + reach), left : int(centre.real + reach)
+        ]
+        return Capture(
+            Picture(pixels.copy()),
+            self.face.moved(1, -complex(left, top)),
+            self.aligned,
+            self.quality,
+        )
+
 
 def capture(detector: FaceFinder, image: ImageInput) -> Capture | Unusable:
     faces, picture, precise = detector.find(decode(image))

@@ -54,7 +54,9 @@ def similarity(source: Sequence[complex], target: Sequence[complex]) -> tuple[co
     return scale, target_mean - source_mean * scale
 
 
-def warp(pixels: Pixels, scale: complex, shift: complex, side: int) -> Pixels:
+def warp(
+    pixels: Pixels, scale: complex, shift: complex, side: int, border: int = cv2.BORDER_CONSTANT
+) -> Pixels:
     """A square in which point `p` of `pixels` lands on `p * scale + shift`."""
     step = int(0.75 / abs(scale) + 0.5)
     if step > 1:  # Bilinear sampling alone would alias, so average the region down first.
@@ -70,4 +72,4 @@ def warp(pixels: Pixels, scale: complex, shift: complex, side: int) -> Pixels:
             shift += (complex(left, top) + (step - 1) * (0.5 + 0.5j)) * scale
             scale *= step
     matrix = np.array([[scale.real, -scale.imag, shift.real], [scale.imag, scale.real, shift.imag]])
-    return np.asarray(cv2.warpAffine(pixels, matrix, (side, side)))
+    return np.asarray(cv2.warpAffine(pixels, matrix, (side, side), borderMode=border))

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from faceauth.vision.align import roll
 from faceauth.vision.decode import Pixels
 from faceauth.vision.geometry import Face, warp
 
@@ -73,18 +74,23 @@ class Landmarker:
     def fit(self, pixels: Pixels, face: Face, previous: Mesh | None = None) -> Mesh | None:
         """The previous frame's mesh places the crop more steadily than a detection does."""
         if previous is None:
-            previous = self._run(pixels, face.centre, max(face.box), 0)
-            if previous is None:
+            previous, present = self._run(pixels, face.centre, max(face.box), 0)
+            if not present:
                 return None
-        roll = previous.roll
-        upright = previous.flat * cmath.rect(1, -roll)
+        tilt = previous.roll
+        upright = previous.flat * cmath.rect(1, -tilt)
         low = complex(upright.real.min(), upright.imag.min())
         span = complex(upright.real.max(), upright.imag.max()) - low
-        centre = (low + span / 2) * cmath.rect(1, roll)
-        return self._run(pixels, centre, max(span.real, span.imag), roll)
+        centre = (low + span / 2) * cmath.rect(1, tilt)
+        mesh, present = self._run(pixels, centre, max(span.real, span.imag), tilt)
+        return mesh if present else None
 
-    def _run(self, pixels: Pixels, centre: complex, size: float, roll: float) -> Mesh | None:
-        scale = cmath.rect(SIDE / (CROP_SCALE * size), -roll)
+    def fit_upright(self, pixels: Pixels, face: Face) -> Mesh:
+        """In one pass, for a face that has passed the quality gate, so its tilt is known."""
+        return self._run(pixels, face.centre, max(face.box), roll(face))[0]
+
+    def _run(self, pixels: Pixels, centre: complex, size: float, tilt: float) -> tuple[Mesh, bool]:
+        scale = cmath.rect(SIDE / (CROP_SCALE * size), -tilt)
         shift = SIDE * (0.5 + 0.5j) - centre * scale
         crop = warp(pixels, scale, shift, SIDE)
         planes = cv2.dnn.blobFromImage(crop, 1 / 255, swapRB=True)
@@ -92,8 +98,7 @@ class Landmarker:
             self._network.setInput(planes)
             values, presence = self._network.forward(self._outputs)
             local = np.array(values, np.float32).reshape(-1, 3)
-            if presence.item() < 0:
-                return None
+            present = presence.item() >= 0
         flat = (local[:, 0] + 1j * local[:, 1] - shift) / scale
         points = np.stack([flat.real, flat.imag, local[:, 2] / abs(scale)], axis=1)
-        return Mesh(points.astype(np.float32), crop, scale, shift)
+        return Mesh(points.astype(np.float32), crop, scale, shift), present

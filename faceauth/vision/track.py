@@ -45,10 +45,7 @@ class Sighting:
 
     @property
     def pose(self) -> Pose:
-        yaw, pitch = self.mesh.yaw, self.mesh.pitch
-        if abs(yaw) > SIDE_YAW:
-            return Pose.RIGHT if yaw > 0 else Pose.LEFT
-        return Pose.UP if pitch < UP_PITCH else Pose.DOWN if pitch > DOWN_PITCH else Pose.FRONT
+        return pose_of(self.mesh)
 
 
 class Tracker:
@@ -90,6 +87,13 @@ class Tracker:
         if last is None or _continuity(last.thumbnail, thumbnail) < LEAST_CONTINUITY:
             self._tracks += 1
         return Sighting(self._tracks, picture, face, precise, mesh, thumbnail)
+
+
+def pose_of(mesh: Mesh) -> Pose:
+    yaw, pitch = mesh.yaw, mesh.pitch
+    if abs(yaw) > SIDE_YAW:
+        return Pose.RIGHT if yaw > 0 else Pose.LEFT
+    return Pose.UP if pitch < UP_PITCH else Pose.DOWN if pitch > DOWN_PITCH else Pose.FRONT
 
 
 def _thumbnail(mesh: Mesh) -> np.ndarray:

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from faceauth.errors import DeviceError, ImageError
+from faceauth.extras import needing
 from faceauth.inference.networks import Runtime, open_detector
 from faceauth.parallel import chunks
 from faceauth.results import Unusable
@@ -31,7 +32,8 @@ def can_travel(image: object) -> bool:
 
 def crops(runtime: Runtime, images: Sequence[ImageInput]) -> Iterator[Crop]:
     """The aligned faces, in order."""
-    import loky  # Unlike multiprocessing, it does not run the caller's script again.
+    with needing("gpu"):
+        import loky  # Unlike multiprocessing, it does not run the caller's script again.
 
     pool = loky.get_reusable_executor(
         runtime.workers, timeout=IDLE_SECONDS, env={"OPENBLAS_NUM_THREADS": "1"}

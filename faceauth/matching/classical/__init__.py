@@ -1,0 +1,1 @@
+"""Baselines from before deep learning. They run only when an admin names them."""

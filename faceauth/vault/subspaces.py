@@ -1,0 +1,30 @@
+"""The fitted subspace. It lies in a slot, under a key of its own, as a template does."""
+
+import secrets
+
+from faceauth.vault import slots
+from faceauth.vault.records import FittedSubspace
+from faceauth.vault.transaction import Transaction
+
+OWNER = b"subspace"
+
+
+def put(txn: Transaction, matcher: str, content: bytes) -> int:
+    destroy(txn)
+    model = f"{matcher}-{secrets.token_hex(6)}"
+    txn.state.subspace = FittedSubspace(
+        slot=slots.write(txn, OWNER, model, content), matcher=matcher, model=model
+    )
+    return txn.state.subspace.slot
+
+
+def read(txn: Transaction, subspace: FittedSubspace) -> bytes:
+    return slots.read(txn, OWNER, subspace.slot, subspace.model)
+
+
+def destroy(txn: Transaction) -> None:
+    if subspace := txn.state.subspace:
+        slots.shred(txn, subspace.slot)
+        txn.state.subspace = None
+        txn.state.thresholds.pop(subspace.model, None)
+        txn.log("destroy_subspace", model=subspace.model)

@@ -1,0 +1,80 @@
+"""Changes to a face, for measuring what they do to a score."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from faceauth.vision.align import REFERENCE
+from faceauth.vision.capture import Capture
+from faceauth.vision.decode import Pixels
+from faceauth.vision.geometry import Face, similarity, warp
+from faceauth.vision.landmarks import Landmarker
+
+SURGICAL_BLUE = (222, 196, 150)
+# In the aligned crop: across the nose, then round the chin.
+_MASK_TOP = (17 + 8j, 38 + 3j, 56 + 0j, 74 + 3j, 95 + 8j)
+_MASK_BOTTOM = (94 + 92j, 84 + 110j, 68 + 122j, 44 + 122j, 28 + 110j, 18 + 92j)
+NOSE_BRIDGE, UNDER_THE_MOUTH = 60, 100
+
+
+PORTRAIT_SIDE, PORTRAIT_ZOOM = 240, 1.1
+
+
+@dataclass(frozen=True, slots=True)
+class Portrait:
+    """An upright face with a margin, in the same place as any other's, and its mesh as x + iy."""
+
+    pixels: Pixels = field(repr=False)
+    face: Face
+    mesh: NDArray[np.complex64] = field(repr=False)
+
+    @classmethod
+    def of(cls, capture: Capture, landmarker: Landmarker) -> Self:
+        places = [
+            (point - (56 + 60j)) * PORTRAIT_ZOOM + PORTRAIT_SIDE * (0.5 + 0.5j)
+            for point in REFERENCE
+        ]
+        scale, shift = similarity(capture.face.points, places)
+        pixels, face = (
+            warp(capture.picture.pixels, scale, shift, PORTRAIT_SIDE),
+            capture.face.moved(scale, shift),
+        )
+        return cls(pixels, face, landmarker.fit_upright(pixels, face).flat)
+
+
+def masked(
+    pixels: Pixels, face: Face, colour: tuple[int, int, int] = SURGICAL_BLUE, cover: float = 1
+) -> Pixels:
+    """`cover` is how far up it is worn: 1 is the bridge of the nose."""
+    top = UNDER_THE_MOUTH + (NOSE_BRIDGE - UNDER_THE_MOUTH) * cover
+    scale, shift = similarity(REFERENCE, face.points)
+    outline = np.array([*(point + top * 1j for point in _MASK_TOP), *_MASK_BOTTOM]) * scale + shift
+    corners = np.rint(np.column_stack([outline.real, outline.imag])).astype(np.int32)
+    return np.asarray(cv2.fillPoly(pixels.copy(), [corners], colour, cv2.LINE_AA))
+
+
+def morphed(first: Portrait, second: Portrait, shape: float, texture: float) -> Pixels:
+    """With that share of the second's shape, and that of its texture."""
+    from scipy.interpolate import griddata
+
+    ends = (0, PORTRAIT_SIDE / 2, PORTRAIT_SIDE)
+    border = np.array([complex(x, y) for x in ends for y in ends if (x, y) != (ends[1], ends[1])])
+    sources = np.column_stack([np.concatenate([each.mesh, border]) for each in (first, second)])
+    places, (y, x) = (
+        sources @ np.array([1 - shape, shape]),
+        np.mgrid[:PORTRAIT_SIDE, :PORTRAIT_SIDE],
+    )
+    maps = griddata((places.real, places.imag), sources, (x, y), fill_value=0).astype(np.complex64)
+    own, other = (
+        cv2.remap(
+            each.pixels,
+            maps[..., index].real.copy(),
+            maps[..., index].imag.copy(),
+            cv2.INTER_LINEAR,
+        )
+        for index, each in enumerate((first, second))
+    )
+    return np.asarray(cv2.addWeighted(own, 1 - texture, other, texture, 0))
