@@ -13,7 +13,7 @@ from faceauth.matching import packs, templates
 from faceauth.matching.calibration import RUNNER_UP_MARGIN, gallery_threshold
 from faceauth.matching.engine import Engine
 from faceauth.results import Unusable
-from faceauth.vision.capture import cut_out
+from faceauth.vision.capture import capture, cut_out
 from faceauth.vision.decode import decode
 from tests import assets
 
@@ -22,15 +22,21 @@ DEFAULT_THRESHOLD = packs.DEFAULT.thresholds.standard
 
 
 def gated(engine: Engine, people: dict[str, list[Path]]) -> dict[str, np.ndarray]:
-    """Each person's vectors, of the photos that pass the gates."""
+    """Each person's vectors, of the photos that pass the gates: as a probe, then as enrolled."""
     vectors, refusals = {}, Counter()
     for name, photos in people.items():
-        found = [engine.describe(photo) for photo in photos]
+        found = [capture(engine.detector, photo) for photo in photos]
         refusals.update(
             str(each.flaw or each.reason) for each in found if isinstance(each, Unusable)
         )
         if usable := [each for each in found if not isinstance(each, Unusable)]:
-            vectors[name] = np.stack(usable)
+            matchers = (
+                engine.matcher,
+                engine.enrolling().matcher if len(usable) > 1 else engine.matcher,
+            )
+            vectors[name] = np.array(
+                [[matcher.describe(each) for matcher in matchers] for each in usable]
+            )
     total = sum(map(len, people.values()))
     print(f"  turned away: {refusals.total() / total:.2%} of {total} {dict(refusals)}")
     return vectors
@@ -42,16 +48,16 @@ def enrolled(vectors: dict[str, np.ndarray], photos: int, seed: int):
     for name, own in vectors.items():
         if len(own) > photos:
             order = generator.sample(range(len(own)), len(own))
-            fusion = templates.fuse(list(own[order[:photos]]), DEFAULT_THRESHOLD)
+            fusion = templates.fuse(list(own[order[:photos], 1]), DEFAULT_THRESHOLD)
             yield (
                 name,
                 templates.unit(fusion.template) if fusion.one_person else None,
-                own[order[photos:]],
+                own[order[photos:], 0],
             )
 
 
 def verification(vectors: dict[str, np.ndarray], photos: int) -> None:
-    everyone = np.concatenate(list(vectors.values()))
+    everyone = np.concatenate(list(vectors.values()))[:, 0]
     owners = np.repeat(list(vectors), [len(each) for each in vectors.values()])
     misses, refused, false_matches, impostors = [], [], 0, 0
     for seed in range(DRAWS):
@@ -86,7 +92,9 @@ def identification(vectors: dict[str, np.ndarray]) -> None:
 
     found = np.concatenate([winners(probes) for *_, probes in people])
     truth = np.repeat(range(len(people)), [len(probes) for *_, probes in people])
-    strangers = winners(np.concatenate([own for name, own in vectors.items() if name not in names]))
+    strangers = winners(
+        np.concatenate([own[:, 0] for name, own in vectors.items() if name not in names])
+    )
     print(
         f"  identify among {len(gallery)}: missed {(found == -1).mean():.2%}, "
         f"wrong person {((found != truth) & (found != -1)).sum()} of {len(found)}, "

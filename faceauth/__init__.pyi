@@ -1,4 +1,4 @@
-from . import hazmat as hazmat
+from . import expressions as expressions, hazmat as hazmat
 from .auth import FaceAuth as FaceAuth
 from .errors import (
     CameraError as CameraError,
@@ -27,6 +27,7 @@ from .pages import export_page as export_page
 from .results import (
     Challenge as Challenge,
     Enrollment as Enrollment,
+    Expression as Expression,
     Flaw as Flaw,
     Liveness as Liveness,
     PhotoReport as PhotoReport,

@@ -60,9 +60,12 @@ class Examiner:
 
     @property
     def decoy(self) -> "Examiner":
-        decoy = copy(self)
-        decoy.engine = self.engine.blindfolded()
-        return decoy
+        return self.using(self.engine.blindfolded())
+
+    def using(self, engine: Engine) -> "Examiner":
+        other = copy(self)
+        other.engine = engine
+        return other
 
     def load(self, *, video: bool, with_passive: bool) -> None:
         _ = video and self.landmarker, with_passive and self.passive

@@ -142,11 +142,52 @@ class Enrollment:
     advice: str
 
 
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """In seconds from the start of the clip."""
+
+    onset: float
+    peak: float
+    offset: float
+
+
+@dataclass(frozen=True, slots=True)
+class Smile:
+    """Distances are shares of the span of the eyes, and speeds are those a second.
+
+    Asymmetry runs from -1 to 1, and is positive when the corner on the image's right moves more.
+    """
+
+    timing: Timing
+    duration: float
+    amplitude: float
+    onset_speed: float
+    offset_speed: float
+    asymmetry: float
+    asymmetry_over_time: tuple[float, ...]
+    eye_narrowing: float
+    cheek_raise: float
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    """`label` is the likeliest, or `uncertain`. Without a usable face it is None, and `reason` says why."""
+
+    label: str | None
+    probabilities: dict[str, float]
+    masked: bool = False
+    timing: Timing | None = None
+    smile: Smile | None = None
+    reason: Reason | None = None
+    hint: str = ""
+
+
 class WatchEventKind(StrEnum):
     ARRIVED = "arrived"
     LEFT = "left"
     STRANGER = "stranger"
     SPOOF = "spoof"
+    EXPRESSION = "expression"
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +198,7 @@ class WatchEvent:
     subject_id: str | None
     device: str
     at: datetime
+    expression: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -99,6 +99,12 @@ class Settings(BaseSettings):
     def zone(self) -> tzinfo:
         return self.timezone or tzlocal()
 
+    def require_expression(self) -> None:
+        if not self.expression:
+            raise SettingsError(
+                f"the expression check is off; set {PREFIX}EXPRESSION=true to turn it on"
+            )
+
     @field_validator("policy", mode="before")
     @classmethod
     def _split_policies(cls, value: object) -> object:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from faceauth.examiner import Examiner, Finding
+from faceauth.expression.reader import Reading, SteadyLabel
 from faceauth.liveness.passive import THRESHOLD
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import unit
@@ -20,7 +21,15 @@ FRAMES_TO_DECIDE, MOST_TRIES = 3, 3
 TRACK_SECONDS = 0.7
 RETRY_SECONDS = 5
 
-Change = tuple[Kind, str | None]
+
+class Change(NamedTuple):
+    kind: Kind
+    name: str | None
+    expression: str | None = None
+
+
+# A person's expression, if it is wanted and they allow it.
+Read = Callable[[str, Capture], Reading | None]
 # Says who a finding is. The second argument tells whether an answer enters the audit log.
 Decide = Callable[[Finding, Callable[[str | None], bool]], str | None]
 
@@ -49,16 +58,17 @@ class _Track:
 class _Visit:
     seen_at: float
     likeness: Vector | None = None
+    expression: SteadyLabel = field(default_factory=SteadyLabel)
 
 
 class Visits:
     """All strangers in view count as one visit, and so do all spoofs."""
 
     def __init__(
-        self, examiner: Examiner, decide: Decide, absence: float, *, passive: bool
+        self, examiner: Examiner, decide: Decide, read: Read, absence: float, *, passive: bool
     ) -> None:
         self._examiner, self._decide, self._passive = examiner, decide, passive
-        self._absence = absence
+        self._read, self._absence = read, absence
         self._tracks: list[_Track] = []
         self._people: dict[str, _Visit] = {}
         self._anonymous: dict[Kind, _Visit] = {}
@@ -106,13 +116,13 @@ class Visits:
             if now - visit.seen_at > self._absence or not may_stay(name):
                 del self._people[name]
                 self._tracks = [track for track in self._tracks if track.name != name]
-                yield Kind.LEFT, name
+                yield Change(Kind.LEFT, name)
         for kind, visit in list(self._anonymous.items()):
             if now - visit.seen_at > self._absence:
                 del self._anonymous[kind]
                 self._tracks = [track for track in self._tracks if track.anonymous is not kind]
                 if kind is Kind.STRANGER:
-                    yield Kind.LEFT, None
+                    yield Change(Kind.LEFT, None)
 
     def _examine(self, track: _Track, capture: Capture, now: float) -> Iterator[Change]:
         flaw, engine = capture.quality.flaw, self._examiner.engine
@@ -123,7 +133,9 @@ class Visits:
                 visit.likeness is not None
                 and visit.likeness @ engine.witness.describe(capture) >= self._examiner.same_person
             ):
-                visit.seen_at = now
+                visit.seen_at, before = now, visit.expression.label
+                if (label := self._expression(track.name, capture)) not in (None, before):
+                    yield Change(Kind.EXPRESSION, track.name, label)
             else:
                 track.name, track.status, track.tries = None, "looking", 0
             return
@@ -145,10 +157,10 @@ class Visits:
         track.samples.append(_Sample(likeness, probe, score))
         if len(track.samples) == FRAMES_TO_DECIDE:
             finding, track.samples = _pooled(track.samples), []
-            yield from self._conclude(track, finding, likeness, now)
+            yield from self._conclude(track, finding, likeness, capture, now)
 
     def _conclude(
-        self, track: _Track, finding: Finding, likeness: Vector, now: float
+        self, track: _Track, finding: Finding, likeness: Vector, capture: Capture, now: float
     ) -> Iterator[Change]:
         kind = Kind.SPOOF if finding.probe is None else Kind.STRANGER
         track.tries += 1
@@ -160,13 +172,22 @@ class Visits:
         name = self._decide(finding, is_news)
         news, track.checked_at = is_news(name), now
         if name:
-            self._people[name] = _Visit(now, likeness)
+            visit = self._people.setdefault(name, _Visit(now))
+            visit.seen_at, visit.likeness = now, likeness
             track.name, track.anonymous, track.status = name, None, Reason.MATCH
         elif last:
             self._anonymous[kind] = _Visit(now)
             track.anonymous, track.status = kind, finding.reason or Reason.NO_MATCH
         if news:
-            yield Kind.ARRIVED if name else kind, name
+            yield (
+                Change(Kind.ARRIVED, name, self._expression(name, capture))
+                if name
+                else Change(kind, None)
+            )
+
+    def _expression(self, name: str, capture: Capture) -> str | None:
+        reading = self._read(name, capture)
+        return self._people[name].expression.see(reading) if reading else None
 
 
 def _pooled(samples: list[_Sample]) -> Finding:

@@ -75,6 +75,11 @@ class Puppet:
             0.13 * self.span * amount * (left - right), 0.08 * self.span * amount * (left + right)
         )
 
+    def _smirk(self, amount):
+        """On the image's right only."""
+        right = self._near(291, 0.2, 0.16) * self.span * amount
+        return self._warp(-0.16 * right, 0.1 * right)
+
     def _open_mouth(self, amount):
         drop, (x, y, _) = 0.36 * self.span * amount, self.points[13]
         jaw = np.exp(-(((self.x - x) / (0.45 * self.span)) ** 4)) * np.clip(

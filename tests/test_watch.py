@@ -248,7 +248,7 @@ def test_the_command_publishes_to_home_assistant(run, broker, closing, ending):
         )
         event = json.loads(eventually(lambda: dict(heard).get(config["state_topic"])))
         assert (event["event_type"], event["subject_id"]) == ("arrived", "a/#")
-        assert config["event_types"] == ["arrived", "left", "stranger", "spoof"]
+        assert config["event_types"] == ["arrived", "left", "stranger", "spoof", "expression"]
         client.publish("homeassistant/status", "online")
         eventually(lambda: heard.count((config["availability_topic"], "online")) == 2)
     finally:

@@ -87,6 +87,31 @@ def identify(run: Run, photo: Photo, liveness: Passive = False, device: Device =
     return show_result(run, run.auth.identify(photo, liveness=liveness, device=device))
 
 
+@command(app)
+def expression(
+    run: Run, subject_id: Person, file: Annotated[Path, typer.Argument(metavar="PHOTO_OR_VIDEO")]
+) -> bool:
+    """Estimate the expression of someone who allows it. It is not stored, and decides nothing."""
+    found = run.auth.expression(subject_id, file)
+    likeliest = sorted(found.probabilities.items(), key=lambda each: -each[1])[:3]
+    shares = ", ".join(f"{label} {share:.0%}" for label, share in likeliest)
+    lines = [
+        f"{found.label}{', masked' * found.masked} ({shares})"
+        if found.label
+        else f"{found.reason}: {found.hint}"
+    ]
+    if timing := found.timing:
+        lines.append(
+            f"Onset at {timing.onset:.2f} s, peak at {timing.peak:.2f} s, offset at {timing.offset:.2f} s."
+        )
+    if smile := found.smile:
+        lines.append(
+            f"A smile of {smile.duration:.2f} s, asymmetry {smile.asymmetry:+.2f}. --json gives more."
+        )
+    run.show(found, *lines)
+    return found.label is not None
+
+
 def prompt(shown: Prompt) -> None:
     typer.echo(for_terminal(str(shown)), err=True)
 

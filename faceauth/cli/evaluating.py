@@ -50,6 +50,9 @@ def evaluate(
     stress: Annotated[
         bool, typer.Option("--stress", help="Sweep blur, light, size, masks and more.")
     ] = False,
+    expression_sweep: Annotated[
+        bool, typer.Option("--expression-sweep", help="FOLDER has one subfolder an expression.")
+    ] = False,
     report: Annotated[Path | None, typer.Option(help="Save an HTML report.")] = None,
 ) -> bool:
     """Measure matchers on your own people, and set the threshold from it. No photo is kept."""
@@ -63,6 +66,10 @@ def evaluate(
         raise InputError(
             "give one FOLDER, then --matcher NAME...; --apply needs --calibrate and one matcher"
         )
+    if expression_sweep:
+        if folder is None or names or pairs or groups or calibrate or stress or report:
+            raise InputError("--expression-sweep takes a FOLDER, and no other option but --json")
+        return _sweep_expressions(run, folder)
     if folder is None:
         if not calibrate or names or pairs or stress or report:
             raise InputError("give a FOLDER of photos; without one there is only --calibrate")
@@ -142,6 +149,30 @@ def threshold(
     """Show the threshold in force."""
     value = run.auth.apply_threshold(None) if reset else run.auth.threshold
     run.show({"threshold": value}, str(value or "There is none."))
+
+
+def _sweep_expressions(run: Run, folder: Path) -> bool:
+    from faceauth.evaluation.morphs import sweep
+    from faceauth.expression.analyst import Analyst
+    from faceauth.matching import packs
+    from faceauth.matching.engine import engine_for
+    from faceauth.settings import load_settings
+
+    settings = load_settings(run.home)
+    settings.require_expression()
+    found = sweep(Analyst(engine_for(settings, packs.load_pack(settings))), folder, with_progress)
+    rows = (
+        (
+            label,
+            f"{each.seen} of {each.pairs}",
+            each.first_seen_at,
+            each.lost_at,
+            [f"{name} {count}" for name, count in each.mistaken_for.items()],
+        )
+        for label, each in found.items()
+    )
+    run.table(found, ("EXPRESSION", "SEEN", "FIRST AT %", "LOST AT %", "MISTAKEN FOR"), rows, "")
+    return True
 
 
 def _contender(run: Run, name: str) -> "Contender":

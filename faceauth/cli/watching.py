@@ -50,6 +50,9 @@ def watch(
     mqtt: Annotated[
         str | None, typer.Option(help="A broker, instead of `mqtt_url`: mqtt://host.")
     ] = None,
+    expression: Annotated[
+        bool, typer.Option("--expression", help="Add the expression of those who allow it.")
+    ] = False,
     preview: Annotated[
         bool, typer.Option("--preview", help="Show each face, and why it is not recognised.")
     ] = False,
@@ -76,6 +79,7 @@ def watch(
         liveness=liveness,
         fps=fps,
         absence=absence,
+        expression=expression,
         on_view=lambda view: [outlet(view) for outlet in outlets],
     )
     with suppress(BrokenPipeError):  # Whoever was reading has gone.
@@ -95,6 +99,9 @@ def household(
     signature: Annotated[
         str | None, typer.Option(help="The signer's name, instead of asking for it.")
     ] = None,
+    expression: Annotated[
+        bool, typer.Option("--expression", help="They also allow the expression check.")
+    ] = False,
     replace: Replace = False,
 ) -> None:
     """Add a family member to a mirror: show the notice, record consent to `identify`, and enrol.
@@ -110,6 +117,8 @@ def household(
             key: value for key, value in HOUSEHOLD.items() if key not in settings.model_fields_set
         }
         FaceAuth.create(run.home, **preset).close()  # type: ignore[arg-type]
+    if expression:
+        run.auth.settings.require_expression()
     notice = run.auth.notice()
     typer.echo("\n".join(map(for_terminal, notice.splitlines())) + "\n", err=True)
     if not (signature or sys.stdin.isatty()):
@@ -120,7 +129,7 @@ def household(
     run.auth.grant_consent(
         subject_id,
         "electronic",
-        ["identify"],
+        ["identify", *["expression"] * expression],
         guardian=guardian,
         notice_version=notice.version,
         reference=f"signed at the terminal as {signer}",

@@ -81,12 +81,12 @@ SWEEPS: dict[
     "shape": (
         "share of another person's shape",
         _SHARES,
-        lambda own, other, share: retouch.morphed(own, other, share, 0),
+        lambda own, other, share: retouch.Morph(own, other).at(share, 0),
     ),
     "texture": (
         "share of another person's texture",
         _SHARES,
-        lambda own, other, share: retouch.morphed(own, other, 0, share),
+        lambda own, other, share: retouch.Morph(own, other).at(0, share),
     ),
 }
 

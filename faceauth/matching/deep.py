@@ -20,13 +20,17 @@ from faceauth.vision.decode import Pixels
 class DeepMatcher:
     def __init__(self, runtime: Runtime, variant: str | None = None) -> None:
         self._session, self.variant = open_embedder(runtime, variant)
+        self.with_mirror_image = False
 
     def describe(self, capture: Capture) -> Vector:
         return self.embed([capture.aligned])[0]
 
     def embed(self, aligned: Sequence[Pixels]) -> list[Vector]:
         pixels = cv2.cvtColor(np.concatenate(aligned), cv2.COLOR_BGR2BGRA)
-        return list(map(unit, self._session.run(pixels.reshape(-1, SIDE, SIDE, 4))[0]))
+        vectors = self._session.run(pixels.reshape(-1, SIDE, SIDE, 4))[0]
+        if self.with_mirror_image:
+            vectors = vectors + self._session.run(cv2.flip(pixels, 1).reshape(-1, SIDE, SIDE, 4))[0]
+        return list(map(unit, vectors))
 
 
 class OnnxMatcher:

@@ -67,6 +67,14 @@ class Engine:
         fitted.matcher = SubspaceMatcher(self.matcher, subspace)
         return fitted
 
+    def enrolling(self) -> "Engine":
+        """An enrolment can afford to describe each face's mirror image too, which steadies the template."""
+        careful = copy(self)
+        if isinstance(self.matcher, DeepMatcher):
+            careful.matcher = careful.witness = matcher = copy(self.matcher)
+            matcher.with_mirror_image = True
+        return careful
+
     def blindfolded(self) -> "Engine":
         """Does the same work, but describes a blank in place of each face."""
         decoy = copy(self)

@@ -80,7 +80,7 @@ class Bulk(Consenting, Enrolling, Lifecycle):
             if waiting:
                 model, examiner = self._loaded()
                 described = iter(
-                    examiner.engine.describe_many(
+                    examiner.engine.enrolling().describe_many(
                         [photo for row in waiting.values() for photo in row.photos]
                     )
                 )

@@ -10,7 +10,7 @@ from faceauth.names import note, subject_name
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
 from faceauth.privacy import consent, receipts, retention
-from faceauth.privacy.notice import Notice
+from faceauth.privacy.notice import Notice, offered_scopes
 from faceauth.vault import documents, people, signing
 from faceauth.vault.people import Entry
 from faceauth.vault.records import ENDS_CONSENT, Change, Event, Grant
@@ -63,6 +63,10 @@ class Consenting(Purging):
         ):
             for scope in chosen:
                 rules.require_allowed(scope)
+            if Scope.FIT in chosen and Scope.FIT not in offered_scopes(rules):
+                raise ConsentError(
+                    "the notice does not cover `fit`, since this home's matcher is not fitted"
+                )
             notice, at = Notice.compose(rules, phrases), dated or txn.now
             if notice_version not in (None, notice.version):
                 raise ConsentError(

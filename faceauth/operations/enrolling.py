@@ -178,7 +178,7 @@ class Enrolling(Purging):
             return self._describe_video(name, images, None)
         self._require_enrollable(name)
         listed, (model, examiner) = as_list(images), self._loaded()
-        return self._gather(model, listed, map(examiner.engine.describe, listed))
+        return self._gather(model, listed, map(examiner.engine.enrolling().describe, listed))
 
     def _gather(
         self, model: str, images: Sequence[ImageInput], described: Iterable[Described]
@@ -220,9 +220,12 @@ class Enrolling(Purging):
 
         person = self._require_enrollable(name).person
         model, examiner = self._loaded()
+        passive = challenge and (
+            self.settings.passive_liveness or "passive" in self._rules.liveness
+        )
+        examiner.load(video=True, with_passive=passive)
+        examiner = examiner.using(examiner.engine.enrolling())
         if challenge:
-            passive = self.settings.passive_liveness or "passive" in self._rules.liveness
-            examiner.load(video=True, with_passive=passive)
             steps = pool_for(person.left_out or (), mirrored=self.settings.mirrored).draw()
             found = examiner.for_live_enrolment(
                 for_seconds(

@@ -128,7 +128,12 @@ class Links:
     def invitation(self, session: str, language: str | None = None) -> Invitation:
         link, rules = self._session(session), self._auth._rules
         notice, phrases = self._auth.notice(language), self._auth.phrases(language)
-        scopes = {scope: phrases.say("scopes", scope) for scope in offered_scopes(rules)}
+        unasked = {Scope.FIT} if rules.settings.expression else {Scope.FIT, Scope.EXPRESSION}
+        scopes = {
+            scope: phrases.say("scopes", scope)
+            for scope in offered_scopes(rules)
+            if scope not in unasked
+        }
         age = rules.guardian.below if rules.guardian else None
         return Invitation(
             link.name, link.kind or LinkKind.ENROLL, notice, notice.version, scopes, age

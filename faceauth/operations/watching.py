@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from faceauth.errors import InputError
 from faceauth.operations.context import latest_time
 from faceauth.operations.decision_path import DecisionPath
+from faceauth.operations.expressing import Expressing
 from faceauth.privacy import standing
 from faceauth.results import View, WatchEvent, WatchEventKind
 from faceauth.vault import people
@@ -20,15 +21,18 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
     from faceauth.examiner import Finding
+    from faceauth.expression.analyst import Analyst
+    from faceauth.expression.reader import Reading
+    from faceauth.vision.capture import Capture
     from faceauth.vision.decode import ImageInput
     from faceauth.vision.sources import CameraInput
-    from faceauth.visits import Visits
+    from faceauth.visits import Change, Visits
 
 IDLE_FPS, MOST_FPS = 2, 60
 ABSENCE_SECONDS = (1, 3600)
 
 
-class Watching(DecisionPath):
+class Watching(DecisionPath, Expressing):
     def watch(
         self,
         camera: CameraInput,
@@ -37,6 +41,7 @@ class Watching(DecisionPath):
         liveness: bool | None = None,
         fps: float = 8,
         absence: float = 3,
+        expression: bool = False,
         on_view: Callable[[View], object] | None = None,
     ) -> Iterator[WatchEvent]:
         """Yields an event as someone arrives, or has been out of view for `absence` seconds.
@@ -54,11 +59,12 @@ class Watching(DecisionPath):
         attempt.passive = self.settings.passive_liveness if liveness is None else liveness
         self._prepare(attempt)
         decide = partial(self._recognise, attempt.device, attempt.passive)
-        visits = Visits(self._examiner, decide, absence, passive=attempt.passive)
+        read = partial(self._read_expression, self._analyst() if expression else None)
+        visits = Visits(self._examiner, decide, read, absence, passive=attempt.passive)
 
-        def event(kind: WatchEventKind, name: str | None) -> WatchEvent:
+        def event(kind: WatchEventKind, name: str | None, label: str | None) -> WatchEvent:
             return WatchEvent(
-                kind, name, attempt.device, self._store.clock().astimezone(self._rules.zone)
+                kind, name, attempt.device, self._store.clock().astimezone(self._rules.zone), label
             )
 
         failure = None
@@ -85,7 +91,7 @@ class Watching(DecisionPath):
         frames: Iterable[ImageInput | None],
         fps: float,
         on_view: Callable[[View], object] | None,
-    ) -> Iterator[tuple[WatchEventKind, str | None]]:
+    ) -> Iterator[Change]:
         from faceauth.vision.decode import decode
 
         for frame in frames:
@@ -111,6 +117,15 @@ class Watching(DecisionPath):
         attempt.passive, attempt.is_news = passive, is_news
         attempt.examine = lambda _: finding
         return self._decide(attempt)[0].subject_id
+
+    def _read_expression(
+        self, analyst: Analyst | None, name: str, capture: Capture
+    ) -> Reading | None:
+        if analyst is None:
+            return None
+        with self._transaction(durable=False) as txn:
+            allowed = self._allows_expression(txn, name)
+        return analyst.reader.read(capture) if allowed else None
 
     def _may_stay(self, name: str) -> bool:
         with self._transaction(durable=False) as txn:

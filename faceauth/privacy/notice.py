@@ -67,7 +67,6 @@ def require_complete(rules: Rules, phrases: Phrases) -> None:
 def offered_scopes(rules: Rules) -> list[Scope]:
     in_use = {
         Scope.TRANSMIT: rules.transmission,
-        Scope.EXPRESSION: rules.settings.expression,
         Scope.FIT: "pca" in rules.settings.matcher.lower(),
     }
     return [scope for scope in Scope if in_use.get(scope, True) and not rules.ban_on(scope)]

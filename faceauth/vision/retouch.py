@@ -39,7 +39,7 @@ class Portrait:
         ]
         scale, shift = similarity(capture.face.points, places)
         pixels, face = (
-            warp(capture.picture.pixels, scale, shift, PORTRAIT_SIDE),
+            warp(capture.picture.pixels, scale, shift, PORTRAIT_SIDE, cv2.BORDER_REPLICATE),
             capture.face.moved(scale, shift),
         )
         return cls(pixels, face, landmarker.fit_upright(pixels, face).flat)
@@ -56,25 +56,26 @@ def masked(
     return np.asarray(cv2.fillPoly(pixels.copy(), [corners], colour, cv2.LINE_AA))
 
 
-def morphed(first: Portrait, second: Portrait, shape: float, texture: float) -> Pixels:
-    """With that share of the second's shape, and that of its texture."""
-    from scipy.interpolate import griddata
+class Morph:
+    """From one portrait to another, along the displacements of their halfway mesh."""
 
-    ends = (0, PORTRAIT_SIDE / 2, PORTRAIT_SIDE)
-    border = np.array([complex(x, y) for x in ends for y in ends if (x, y) != (ends[1], ends[1])])
-    sources = np.column_stack([np.concatenate([each.mesh, border]) for each in (first, second)])
-    places, (y, x) = (
-        sources @ np.array([1 - shape, shape]),
-        np.mgrid[:PORTRAIT_SIDE, :PORTRAIT_SIDE],
-    )
-    maps = griddata((places.real, places.imag), sources, (x, y), fill_value=0).astype(np.complex64)
-    own, other = (
-        cv2.remap(
-            each.pixels,
-            maps[..., index].real.copy(),
-            maps[..., index].imag.copy(),
-            cv2.INTER_LINEAR,
+    def __init__(self, first: Portrait, second: Portrait) -> None:
+        from scipy.interpolate import griddata
+
+        ends = (0, PORTRAIT_SIDE / 2, PORTRAIT_SIDE)
+        border = [complex(x, y) for x in ends for y in ends if (x, y) != (ends[1], ends[1])]
+        start, end = (np.concatenate([each.mesh, border]) for each in (first, second))
+        halfway, (y, x) = (start + end) / 2, np.mgrid[:PORTRAIT_SIDE, :PORTRAIT_SIDE]
+        self._grid, self._pixels = x + 1j * y, (first.pixels, second.pixels)
+        self._moves = griddata((halfway.real, halfway.imag), end - start, (x, y), fill_value=0)
+
+    def at(self, shape: float, texture: float) -> Pixels:
+        """With that share of the second's shape, and that of its texture."""
+        sources = (
+            (self._grid + share * self._moves).astype(np.complex64) for share in (-shape, 1 - shape)
         )
-        for index, each in enumerate((first, second))
-    )
-    return np.asarray(cv2.addWeighted(own, 1 - texture, other, texture, 0))
+        own, other = (
+            cv2.remap(pixels, source.real.copy(), source.imag.copy(), cv2.INTER_LINEAR)
+            for pixels, source in zip(self._pixels, sources, strict=True)
+        )
+        return np.asarray(cv2.addWeighted(own, 1 - texture, other, texture, 0))

@@ -127,6 +127,16 @@ def frames_of(clip: Clip) -> Iterator[ImageInput]:
         raise ImageError("there are no frames")
 
 
+def frame_rate(clip: Clip) -> float | None:
+    """A video file's frames a second, if it says."""
+    if not (isinstance(clip, str | os.PathLike) and os.path.isfile(clip)):  # noqa: PTH113
+        return None
+    capture = _open_video(Path(clip))
+    rate = capture.get(cv2.CAP_PROP_FPS)
+    capture.release()
+    return rate if rate > 0 else None
+
+
 def for_seconds(frames: Iterable[ImageInput], seconds: float) -> Iterator[ImageInput]:
     """The time runs from the first frame, so a slow connection costs the person none of it."""
     deadline = None
@@ -140,8 +150,7 @@ def for_seconds(frames: Iterable[ImageInput], seconds: float) -> Iterator[ImageI
 def _video_frames(path: Path) -> Iterator[Pixels]:
     if not os.path.isfile(path):  # noqa: PTH113 - `Path.is_file` raises on a name that is too long.
         raise ImageError(f"{str(path)[:200]}: cannot be read (no such file)")
-    # An absolute path, which FFmpeg cannot take for an address or a protocol.
-    capture = cv2.VideoCapture(os.fsdecode(path.absolute()), cv2.CAP_FFMPEG)
+    capture = _open_video(path)
     try:
         _check_count(capture.get(cv2.CAP_PROP_FRAME_COUNT))
         if (
@@ -159,6 +168,11 @@ def _video_frames(path: Path) -> Iterator[Pixels]:
             frame = capture.read()[1]
     finally:
         capture.release()
+
+
+def _open_video(path: Path) -> cv2.VideoCapture:
+    """By an absolute path, which FFmpeg cannot take for an address or a protocol."""
+    return cv2.VideoCapture(os.fsdecode(path.absolute()), cv2.CAP_FFMPEG)
 
 
 def _check_count(frames: float) -> None:

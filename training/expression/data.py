@@ -1,0 +1,41 @@
+"""FER2013's faces (Goodfellow et al. 2013) with FER+'s votes (Barsoum et al. 2016)."""
+
+import csv
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+SPLITS = ("Training", "PublicTest", "PrivateTest")
+EXPRESSIONS = 8
+# FER2013's folder names, in the order of FER+'s columns. It has no contempt.
+FOLDERS = ("neutral", "happy", "surprise", "sad", "angry", "disgust", "fear")
+
+
+def load(faces: Path, votes: Path) -> dict[str, np.ndarray]:
+    """`faces` holds `<FER2013 label>/<row number>.jpg` at any depth. `votes` is fer2013new.csv."""
+    files = {int(path.stem): path for path in faces.rglob("*.jpg")}
+    with votes.open(newline="") as file:
+        rows = list(csv.reader(file))[1:]
+    return {
+        "faces": np.stack(
+            [cv2.imread(str(files[row]), cv2.IMREAD_GRAYSCALE) for row in range(len(rows))]
+        ),
+        "votes": np.array([row[2:] for row in rows], np.float32),
+        "split": np.array([SPLITS.index(row[0]) for row in rows]),
+        "fer2013": np.array([FOLDERS.index(files[row].parent.name) for row in range(len(rows))]),
+    }
+
+
+def for_training(data: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Faces and their shares of the votes, without lone votes, as FER+'s makers count them."""
+    votes = np.where(data["votes"] > 1, data["votes"], 0)[:, :EXPRESSIONS]
+    kept = (data["split"] == 0) & (votes.sum(axis=1) >= 5)
+    return data["faces"][kept], votes[kept] / votes[kept].sum(axis=1, keepdims=True)
+
+
+def for_testing(data: dict[str, np.ndarray], split: str) -> tuple[np.ndarray, np.ndarray]:
+    """Every face whose most-voted label is an expression, rather than "unknown" or "not a face"."""
+    labels = data["votes"].argmax(axis=1)
+    kept = (data["split"] == SPLITS.index(split)) & (labels < EXPRESSIONS)
+    return data["faces"][kept], labels[kept]
