@@ -36,13 +36,15 @@ class Health(BaseModel):
 
 
 def create_app(auth: FaceAuth) -> FastAPI:
-    # FastAPI's own documentation pages load scripts from another site.
+    # FastAPI's own documentation pages load scripts from another site, and its telemetry hands
+    # request bodies, which are faces, to any collector that the process has.
     app = FastAPI(
         title="faceauth",
         version=metadata.version("faceauth"),
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     service = app.state.service = Service(auth)
     for module in (door_routes, admin_routes, link_routes, camera_socket):
