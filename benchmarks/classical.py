@@ -3,7 +3,9 @@
 import argparse
 import statistics
 import time
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +13,7 @@ import cv2
 import numpy as np
 
 from benchmarks.speed import framed, seconds
-from faceauth import FaceAuth
+from faceauth import FaceAuth, read_folders
 from faceauth.evaluation import protocols
 from faceauth.evaluation.dataset import read_dataset
 from faceauth.evaluation.study import Contender, measure
@@ -104,32 +106,26 @@ def theirs(name: str, data) -> None:
     report(f"OpenCV {name}", runs)
 
 
-def among_a_thousand(photo: Path, others: list[Path], scratch: Path) -> None:
-    """The other templates are real faces' features, shuffled so that each is of nobody."""
+def among_a_thousand(photo: Path, lfw: Path, scratch: Path) -> None:
     places = {
         "home": scratch / "home",
         "key_dir": scratch / "keys",
         "model_dir": assets.model_dir(),
     }
-    frame, generator = (
-        framed(assets.portrait(), (640, 480), scratch / "frame.jpg"),
-        np.random.default_rng(0),
-    )
+    frame = framed(assets.portrait(), (640, 480), scratch / "frame.jpg")
     with FaceAuth.create(
         **places, controller="Bench", contact="bench@example.org", matcher="gabor-lbp"
     ) as auth:
-        real = np.stack([auth._examiner.engine.describe(each) for each in others])
-        for name in ["photo", "frame", *map(str, range(GALLERY - 2))]:
-            auth.grant_consent(name, "signed", "identify")
-            with auth._transaction() as txn:
-                mixed = real[
-                    generator.integers(len(real), size=real.shape[1]), np.arange(real.shape[1])
-                ]
-                auth._put(
-                    txn, auth._require(txn, name), templates.to_bytes(mixed), 1, replace=False
-                )
+        rows = (replace(row, photos=row.photos[:1]) for row in read_folders(lfw))
+        enrolled = (
+            each
+            for each in auth.enroll_many(list(rows), method="signed", scopes="identify")
+            if each.outcome == "enrolled"
+        )
+        assert len(list(islice(enrolled, GALLERY))) == GALLERY
         for name, path in (("photo", photo), ("frame", frame)):
-            auth.enroll(name, path, replace=True)
+            auth.grant_consent(name, "signed", "identify")
+            auth.enroll(name, path)
             assert auth.identify(path).subject_id == name
             median = statistics.median(seconds(partial(auth.identify, path)) for _ in range(200))
             print(f"identify() among {GALLERY}, from the {name}: {median * 1000:.1f} ms")
@@ -138,9 +134,11 @@ def among_a_thousand(photo: Path, others: list[Path], scratch: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("orl", type=Path, help="ORL's 40 folders")
-    orl = read_dataset(parser.parse_args().orl)
+    parser.add_argument("lfw", type=Path, help="people to fill a gallery with")
+    arguments = parser.parse_args()
+    orl = read_dataset(arguments.orl)
     with TemporaryDirectory(dir=assets.CACHE) as folder:
-        among_a_thousand(orl.photos[0], orl.photos[10::4], Path(folder))
+        among_a_thousand(orl.photos[0], arguments.lfw, Path(folder))
         for matcher in MATCHERS:
             ours(matcher, orl, load_settings(folder, model_dir=assets.model_dir()))
     for recogniser in ("LBPH", "Eigen", "Fisher"):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from faceauth.errors import SettingsError
+from faceauth.files import expanded
 from faceauth.home import create_home, own_files, restore_home
 from faceauth.matching import packs
 from faceauth.names import short_text
@@ -161,4 +162,4 @@ class FaceAuth(Deciding, Watching, Calibrating, Bulk, Compliance):
 
 
 def _absolute(name: str) -> str:
-    return str(Path(name).expanduser().absolute()) if is_file_name(name) else name
+    return str(expanded(name).absolute()) if is_file_name(name) else name

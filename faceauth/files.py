@@ -10,6 +10,11 @@ from typing import BinaryIO
 from faceauth.errors import InputError, UnavailableError
 
 
+def expanded(path: str | Path) -> Path:
+    """As a shell reads `~`: one that names no user stays as it is."""
+    return Path(os.path.expanduser(path)) if "\0" not in str(path) else Path(path)  # noqa: PTH111
+
+
 def private_folder(path: Path) -> Path:
     with _writing(path):
         for parent in reversed(path.parents):

@@ -25,6 +25,7 @@ from pydantic_settings import (
 )
 
 from faceauth.errors import SettingsError
+from faceauth.files import expanded
 from faceauth.periods import Period
 from faceauth.validation import explain, read_toml, suggestion
 from faceauth.vocabulary import Language, Placement, Setting, as_word
@@ -32,7 +33,7 @@ from faceauth.vocabulary import Language, Placement, Setting, as_word
 FILE_NAME = "faceauth.toml"
 PREFIX = "FACEAUTH_"
 
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Folder = Annotated[Path, AfterValidator(lambda path: expanded(path).absolute())]
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
@@ -134,7 +135,7 @@ def load_settings(home: str | os.PathLike[str] | None = None, **overrides: Any) 
             raise SettingsError(f"{path}: {key} does not belong here; set {PREFIX}{key.upper()}")
     for key in ("key_dir", "model_dir", "cache_dir", "insightface_dir"):
         if isinstance(saved.get(key), str):
-            saved[key] = folder / Path(saved[key]).expanduser()
+            saved[key] = folder / expanded(saved[key])
     return _validated(saved | given, str(path))
 
 

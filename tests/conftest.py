@@ -35,6 +35,7 @@ ON_EITHER_DATABASE = (
     "concurrency",
     "decisions",
     "keys",
+    "reliability",
     "retention",
     "rights",
     "rosters",

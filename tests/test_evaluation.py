@@ -133,6 +133,18 @@ def test_calibration_serves_the_worst_group_and_holds_on_new_people():
     assert (small.threshold, "at least 273 people" in small.explanation) == (None, True)
 
 
+def test_one_photo_filed_twice_does_not_stop_a_calibration():
+    vectors, owners = population(300, 1, 0)
+    vectors[1], groups = vectors[0], Groups([], np.full(300, -1))
+    assert (
+        0.4 < propose([tried(vectors, owners, None)], groups, 1e-3, 0.2, "m", 300).threshold < 0.7
+    )
+    assert (
+        "duplicates"
+        in propose([tried(vectors, owners, None)], groups, 1e-4, 0.2, "m", 300).explanation
+    )
+
+
 def test_the_command_measures_matchers_and_writes_one_page(run, orl, tmp_path, monkeypatch):
     monkeypatch.setattr(stress, "PEOPLE", 4)
     people = others()[:10]

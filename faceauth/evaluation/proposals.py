@@ -76,17 +76,17 @@ def _lowest_edge(curve: Curve, target: float) -> int | None:
     lowest = None
     for edge in (*(curve.histograms[1].nonzero()[0][::-1] + 1).tolist(), 1):
         found = curve.fmr(edge)
-        if found is None or found.high > target or edge >= BINS - 2:
+        if found is None or found.high > target:
             break
         lowest = edge
-    return lowest
+    return lowest if lowest and lowest < BINS - 3 else None
 
 
 def _shortfall(label: str, curve: Curve, target: float) -> str:
-    if curve.histograms[1][-3:].any():
-        return f"in the group {label}, two people have the same face or photo; remove the duplicate"
     needed = math.ceil(math.sqrt(2 * _NO_ERROR_BOUND / target)) + 1
     pairs = min(curve.pairs_of_people, int(curve.histograms[1].sum()))
+    if pairs * target >= _NO_ERROR_BOUND:
+        return f"in the group {label}, people share a face or a photo; remove the duplicates"
     supported = (
         f", which supports {percent(_NO_ERROR_BOUND / pairs)} at best"
         if pairs > _NO_ERROR_BOUND

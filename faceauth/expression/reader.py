@@ -23,7 +23,7 @@ LEAST_PROBABILITY = 0.4
 SIDE = 48
 # Where the detector finds the eyes, the nose and the mouth's corners in FER2013's crops, on average.
 REFERENCE = (15.5 + 18.2j, 31.5 + 18.2j, 23.5 + 28.1j, 17 + 35.7j, 30 + 35.7j)
-_MOUTH_AND_NOSE = np.s_[29:43, 14:34]
+_MOUTH_AND_NOSE, _EYE_ROWS = np.s_[29:43, 14:34], 21
 # The segmenter has seen only drawn masks, and is less sure of real ones.
 MASK_LOG_ODDS, LEAST_MASKED_SHARE = -2, 0.3
 # A grimace or a mask sets these off, and the network was trained on worse.
@@ -62,7 +62,10 @@ class Reader:
         crop = np.asarray(grey / 255, np.float32)
         covered = self._masks.run(crop[None, None])[0][0, 0] > MASK_LOG_ODDS
         if masked := bool(covered[_MOUTH_AND_NOSE].mean() >= LEAST_MASKED_SHARE):
-            crop[covered] = 0
+            covered[_MOUTH_AND_NOSE], covered[:_EYE_ROWS] = True, False
+            cv2.fillConvexPoly(
+                crop, cv2.convexHull(np.argwhere(covered)[:, ::-1].astype(np.int32)), 0
+            )
         logits, features, _ = self._network.run(crop[None, None])
         return Reading(softmax(logits[0]), features[0], crop, masked)
 

@@ -58,7 +58,9 @@ def open_detector(runtime: Runtime, model: ModelFile = DETECTOR) -> Network:
 
         return detector_graph(path)
 
-    return Session(cached(runtime.cache_dir, model, "yunet", build), runtime.thread_count)
+    # Beside a GPU nothing else keeps more threads awake, and waking them costs more than they save.
+    threads = runtime.thread_count if runtime.provider == CPU else 1
+    return Session(cached(runtime.cache_dir, model, "yunet", build), threads)
 
 
 def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Network, str]:

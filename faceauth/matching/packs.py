@@ -8,6 +8,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from faceauth.errors import ModelError, PolicyError, SettingsError
+from faceauth.files import expanded
 from faceauth.inference.catalogue import EMBEDDER, ModelFile
 from faceauth.settings import Settings
 from faceauth.validation import explain, read_toml, suggestion
@@ -161,7 +162,7 @@ def load_pack(settings: Settings) -> Pack:
 def named(name: str, settings: Settings) -> Pack:
     """A matcher or a pack, as a command names one."""
     if name.lower().endswith(".toml"):
-        return _deep(str(Path(name).expanduser().absolute()), settings)
+        return _deep(str(expanded(name).absolute()), settings)
     if name.lower() in ("deep", DEFAULT.name, *INSIGHTFACE):
         return _deep(settings.pack if name.lower() == "deep" else name, settings)
     return _classical(name)
@@ -182,7 +183,7 @@ def _classical(given: str) -> Pack:
 
 def _deep(name: str, settings: Settings) -> Pack:
     if name.lower().endswith(".toml"):
-        pack = _read(settings.home / Path(name).expanduser())
+        pack = _read(settings.home / expanded(name))
     elif (name := name.lower()) in INSIGHTFACE:
         licence, thresholds = "non-commercial research only", _PUBLISHED.get(name, Thresholds())
         pack = Pack(

@@ -187,7 +187,7 @@ class Context:
         entry = people.load(txn, txn.keys.lookup(name))
         if entry and entry.person.subject_id != name:
             raise InputError(
-                f"{name!r} differs only in letter case from an ID on record; "
+                "this ID differs only in letter case from one on record; "
                 "spell it as `faceauth list --all` does, or choose another"
             )
         return entry

@@ -86,7 +86,12 @@ class Links:
         for batch in chunks(names, LINKS_PER_BATCH):  # First, so that a bad ID ends nobody's link.
             with self._auth._transaction(durable=False) as txn:
                 for name in batch:
-                    check(txn, name)
+                    try:
+                        check(txn, name)
+                    except InputError as error:
+                        raise type(error)(
+                            f"ID {names.index(name) + 1} of {len(names)}: {error}"
+                        ) from None
         for batch in chunks(names, LINKS_PER_BATCH):
             with self._auth._transaction() as txn:
                 for name in batch:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from faceauth.bundled import bundled
 from faceauth.errors import PolicyError
+from faceauth.files import expanded
 from faceauth.periods import Period
 from faceauth.validation import explain, read_toml, suggestion
 from faceauth.vocabulary import ConsentMethod, Placement, Scope, Setting, as_word
@@ -164,7 +165,7 @@ def is_file_name(name: str) -> bool:
 def load_policy(name: str, folder: Path) -> Policy:
     """`name` is a shipped policy, or a `.toml` path that may be relative to `folder`."""
     if is_file_name(name):
-        path = folder / Path(name).expanduser()
+        path = folder / expanded(name)
     elif (plain := as_word(name).replace("_", "-")) in (known := shipped_names()):
         path = bundled(FOLDER_NAME) / f"{plain}.toml"
     else:

@@ -1,0 +1,123 @@
+"""Kills a process at random points of its work, and checks the store each time: python -m benchmarks.crashes"""
+
+import argparse
+import multiprocessing
+import random
+import time
+from collections import Counter
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from faceauth import FaceAuth
+from tests import assets
+from tests.postgres_server import Server
+
+PEOPLE = ("s10", "s11", "s12", "s14", "s22", "s27")
+MOST_SECONDS = 0.08
+
+
+def act(auth: FaceAuth, action: str, name: str) -> None:
+    if action == "enroll":
+        auth.grant_consent(name, "signed", ["verify", "identify"])
+        auth.enroll(name, assets.orl_people()[name][0], replace=True)
+    elif action == "erase":
+        auth.erase(name)
+    elif action == "purge":
+        auth.set_end(name, datetime(2020, 1, 1, tzinfo=UTC))
+        auth.purge()
+    else:
+        auth.keys.rotate()
+        auth.keys.destroy_old()
+
+
+def victim(settings: dict, enrolled: set[str], seed: int, pipe) -> None:
+    """Announces each action, and acknowledges it once it has returned."""
+    generator, auth = random.Random(seed), FaceAuth(**settings)
+    auth.load_models()
+    while True:
+        name = generator.choice(PEOPLE)
+        action = generator.choice(
+            ["enroll", "erase", "erase", "purge", "rotate"] if name in enrolled else ["enroll"]
+        )
+        pipe.send((action, name))
+        act(auth, action, name)
+        pipe.send(None)
+        apply(enrolled, action, name)
+
+
+def apply(enrolled: set[str], action: str, name: str) -> None:
+    if action != "rotate":
+        (enrolled.add if action == "enroll" else enrolled.discard)(name)
+
+
+def kill_once(settings: dict, enrolled: set[str], seed: int) -> tuple[str, str] | None:
+    """Updates `enrolled` with what was acknowledged, and returns the action that was cut short."""
+    reader, writer = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.get_context("fork").Process(
+        target=victim, args=(settings, enrolled, seed, writer)
+    )
+    process.start()
+    writer.close()
+    reader.poll(30)
+    time.sleep(random.Random(seed).uniform(0, MOST_SECONDS))
+    process.kill()
+    process.join()
+    assert process.exitcode == -9, "the process failed by itself"
+    current = None
+    try:
+        while True:
+            if (message := reader.recv()) is None:
+                apply(enrolled, *current)
+            current = message
+    except EOFError:
+        return current
+
+
+def run(settings: dict, kills: int) -> Counter:
+    settings, enrolled, counts = (
+        settings | {"threads": 1},
+        set(),
+        Counter(),
+    )  # A pool's threads would not survive a fork.
+    with FaceAuth.create(**settings, controller="Bench", contact="bench@example.org") as auth:
+        auth.load_models()
+    for seed in range(kills):
+        action, unsure = kill_once(settings, enrolled, seed) or ("nothing", None)
+        counts[f"killed in {action}"] += 1
+        with FaceAuth(**settings) as auth:
+            matched = {name for name in PEOPLE if auth.verify(name, assets.orl_people()[name][0])}
+            # A re-enrolment that is cut short may leave nobody enrolled, but a rotation never may.
+            sure = set(PEOPLE) - ({unsure} if action != "rotate" else set())
+            counts["acknowledged and lost"] += len(sure & enrolled - matched)
+            counts["erased and back"] += len(sure & matched - enrolled)
+            counts["replacement lost the old template"] += (
+                action == "enroll" and unsure in enrolled - matched
+            )
+            counts["broken chains"] += not auth.audit.verify()
+            enrolled = matched
+    return counts
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=500)
+    parser.add_argument("--postgres", action="store_true")
+    arguments = parser.parse_args()
+    with (
+        Server() if arguments.postgres else nullcontext() as server,
+        TemporaryDirectory() as folder,
+    ):
+        places = {
+            "home": Path(folder, "home"),
+            "key_dir": Path(folder, "keys"),
+            "model_dir": assets.model_dir(),
+        }
+        shared = (
+            {"database_url": server.new_database(), "ledger_url": server.new_database()}
+            if server
+            else {}
+        )
+        for label, count in sorted(run(places | shared, arguments.kills).items()):
+            print(f"{label}: {count}")
