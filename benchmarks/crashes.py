@@ -5,17 +5,19 @@ import multiprocessing
 import random
 import time
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.speed import seconds
 from faceauth import FaceAuth
 from tests import assets
 from tests.postgres_server import Server
 
 PEOPLE = ("s10", "s11", "s12", "s14", "s22", "s27")
-MOST_SECONDS = 0.08
+ACTIONS = ("enroll", "erase", "purge", "rotate")
 
 
 def act(auth: FaceAuth, action: str, name: str) -> None:
@@ -38,12 +40,9 @@ def victim(settings: dict, enrolled: set[str], seed: int, pipe) -> None:
     auth.load_models()
     while True:
         name = generator.choice(PEOPLE)
-        action = generator.choice(
-            ["enroll", "erase", "erase", "purge", "rotate"] if name in enrolled else ["enroll"]
-        )
+        action = generator.choice(ACTIONS if name in enrolled else ["enroll"])
         pipe.send((action, name))
-        act(auth, action, name)
-        pipe.send(None)
+        pipe.send(seconds(partial(act, auth, action, name)))
         apply(enrolled, action, name)
 
 
@@ -52,27 +51,31 @@ def apply(enrolled: set[str], action: str, name: str) -> None:
         (enrolled.add if action == "enroll" else enrolled.discard)(name)
 
 
-def kill_once(settings: dict, enrolled: set[str], seed: int) -> tuple[str, str] | None:
-    """Updates `enrolled` with what was acknowledged, and returns the action that was cut short."""
+def kill_once(
+    settings: dict, enrolled: set[str], seed: int, durations: dict
+) -> tuple[str, str] | None:
+    """Kills within the usual duration of each action in turn, and returns the one that was cut short.
+
+    What was acknowledged goes into `enrolled`.
+    """
     reader, writer = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.get_context("fork").Process(
         target=victim, args=(settings, enrolled, seed, writer)
     )
     process.start()
     writer.close()
-    reader.poll(30)
-    time.sleep(random.Random(seed).uniform(0, MOST_SECONDS))
-    process.kill()
+    current, wanted = None, ACTIONS[seed % len(ACTIONS)]
+    with suppress(EOFError):
+        while True:
+            if isinstance(message := reader.recv(), float):
+                apply(enrolled, *current)
+                durations[current[0]], current = message, None
+            elif (current := message)[0] == wanted:
+                time.sleep(random.Random(seed).uniform(0, durations.get(wanted, 0.01)))
+                process.kill()
     process.join()
     assert process.exitcode == -9, "the process failed by itself"
-    current = None
-    try:
-        while True:
-            if (message := reader.recv()) is None:
-                apply(enrolled, *current)
-            current = message
-    except EOFError:
-        return current
+    return current
 
 
 def run(settings: dict, kills: int) -> Counter:
@@ -83,12 +86,13 @@ def run(settings: dict, kills: int) -> Counter:
     )  # A pool's threads would not survive a fork.
     with FaceAuth.create(**settings, controller="Bench", contact="bench@example.org") as auth:
         auth.load_models()
+    durations = {}
     for seed in range(kills):
-        action, unsure = kill_once(settings, enrolled, seed) or ("nothing", None)
+        action, unsure = kill_once(settings, enrolled, seed, durations) or ("nothing", None)
         counts[f"killed in {action}"] += 1
         with FaceAuth(**settings) as auth:
             matched = {name for name in PEOPLE if auth.verify(name, assets.orl_people()[name][0])}
-            # A re-enrolment that is cut short may leave nobody enrolled, but a rotation never may.
+            # An action that was cut short may or may not have happened.
             sure = set(PEOPLE) - ({unsure} if action != "rotate" else set())
             counts["acknowledged and lost"] += len(sure & enrolled - matched)
             counts["erased and back"] += len(sure & matched - enrolled)

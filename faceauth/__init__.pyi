@@ -21,8 +21,8 @@ from .errors import (
     UnavailableError as UnavailableError,
     UnknownSubjectError as UnknownSubjectError,
 )
+from .operations.badging import Badge as Badge
 from .operations.doors import Verdict as Verdict
-from .operations.enrolling import Badge as Badge
 from .pages import export_page as export_page
 from .results import (
     Challenge as Challenge,

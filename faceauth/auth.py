@@ -9,9 +9,10 @@ from typing import Any, Self
 from faceauth.errors import SettingsError
 from faceauth.files import expanded
 from faceauth.home import create_home, own_files, restore_home
-from faceauth.matching import packs
+from faceauth.matching import packs, thresholds
 from faceauth.names import short_text
 from faceauth.operations.api_keys import ApiKeys
+from faceauth.operations.badging import Badging
 from faceauth.operations.bulk import Bulk
 from faceauth.operations.calibrating import Calibrating
 from faceauth.operations.compliance import Compliance
@@ -33,7 +34,7 @@ from faceauth.vault.store import Clock, acting, create_store
 Home = str | os.PathLike[str] | None
 
 
-class FaceAuth(Deciding, Watching, Calibrating, Bulk, Compliance):
+class FaceAuth(Deciding, Watching, Calibrating, Bulk, Badging, Compliance):
     """An open home. Safe to share between threads; several processes may open one home.
 
     `clock` returns an aware datetime. `keys` supplies master keys. Any other keyword is a setting,
@@ -71,7 +72,7 @@ class FaceAuth(Deciding, Watching, Calibrating, Bulk, Compliance):
         rules, now, provider = rules_for(chosen), checked(clock)(), keys or provider_for(chosen)
         rules.require_allowed()
         packs.require_licence(packs.load_pack(chosen), chosen)
-        packs.threshold_if_any(packs.load_pack(chosen), chosen, rules.high_level_for)
+        thresholds.threshold_if_any(packs.load_pack(chosen), chosen, rules.high_level_for)
         Notice.compose(rules, Phrases(chosen.language, chosen.home))
         create_home(
             chosen,

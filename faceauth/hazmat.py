@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from faceauth.errors import ImageError, SettingsError
 from faceauth.matching.calibration import SAME_PERSON_SLACK
 from faceauth.matching.engine import Engine, engine_for
-from faceauth.matching.packs import load_pack, threshold_of
+from faceauth.matching.packs import load_pack
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import score
+from faceauth.matching.thresholds import threshold_of
 from faceauth.parallel import chunks
 from faceauth.phrases import Phrases
 from faceauth.results import Reason, Unusable

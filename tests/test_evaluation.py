@@ -190,6 +190,8 @@ def test_pairs_and_groups_as_people_save_them(orl, tmp_path):
     ]
     path.write_text("Staff, by group\nID;Group\n\nS10 ; East Asian\ns11;east asian\n")
     assert read_groups(path, data.names).of.tolist() == [0, 0]
+    path.write_text("Group,Name,Staff ID\nb,x,s11\na,y,s10\n")
+    assert read_groups(path, data.names).of.tolist() == [1, 0]
     for text, cause in (
         ("s10,a\n", "no group for 1"),
         ("s10,a\ns10,b", "two groups"),

@@ -178,7 +178,7 @@ def _sweep_expressions(run: Run, folder: Path) -> bool:
 def _contender(run: Run, name: str) -> "Contender":
     """The home's own matcher is measured as it is deployed. Any other needs no home."""
     from faceauth.evaluation.study import Contender
-    from faceauth.matching import packs
+    from faceauth.matching import packs, thresholds
     from faceauth.matching.engine import engine_for
     from faceauth.settings import FILE_NAME, load_settings
 
@@ -191,7 +191,7 @@ def _contender(run: Run, name: str) -> "Contender":
     return Contender(
         pack,
         engine_for(settings, pack),
-        packs.threshold_if_any(pack, chosen),
+        thresholds.threshold_if_any(pack, chosen),
         None if pack.is_fitted else pack.fingerprint(),
     )
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from faceauth.errors import InputError
 from faceauth.names import short_text
 from faceauth.rosters.folders import read_folders
-from faceauth.rosters.sheets import read_text
+from faceauth.rosters.sheets import HEADINGS, read_text
 from faceauth.vocabulary import as_word
 
 MOST_PHOTOS, MOST_PEOPLE, MOST_GROUPS = 100_000, 20_000, 50
@@ -73,37 +74,22 @@ def read_groups(path: Path | None, names: Sequence[str], encoding: str = "utf-8"
     of, labels = np.full(len(names), -1), dict[str, str]()
     if path is None:
         return Groups([], of)
-    places, text = (
-        {short_text(name, "a folder's name").casefold(): place for place, name in enumerate(names)},
-        read_text(path, encoding),
-    )
-
-    def named(separator: str) -> list[tuple[int, list[str]]]:
-        rows = (
-            [" ".join(cell.split()) for cell in row if cell.strip()]
-            for row in csv.reader(
-                io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-            )
-        )
-        return [
-            (places[key], row)
-            for row in rows
-            if row and (key := short_text(row[0], "an ID", len(text)).casefold()) in places
-        ]
-
+    places = {_key(name): place for place, name in enumerate(names)}
     try:
-        rows = max(map(named, ",;\t|"), key=lambda rows: sum(len(row) > 1 for _, row in rows))
+        text = read_text(path, encoding)
+        rows = max((_labelled(text, each, places) for each in ",;\t|"), key=len)
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV: {error}") from error
-    for place, (name, *rest) in rows:
-        if len(rest) > 1:
-            raise InputError(f"{path}: the row of {name} has more than an ID and a group")
-        if rest:
-            labels.setdefault(as_word(rest[0]), short_text(rest[0], "a group's name"))
-            group = list(labels).index(as_word(rest[0]))
-            if of[place] not in (-1, group):
-                raise InputError(f"{path} puts {name} in two groups")
-            of[place] = group
+    for place, (label, *more) in rows:
+        if more:
+            raise InputError(
+                f"{path}: a row has more than an ID and a group; head one column `group`"
+            )
+        labels.setdefault(as_word(label), short_text(label, "a group's name"))
+        group = list(labels).index(as_word(label))
+        if of[place] not in (-1, group):
+            raise InputError(f"{path} puts {names[place]} in two groups")
+        of[place] = group
         if len(labels) > MOST_GROUPS:
             raise InputError(
                 f"{path} has more than {MOST_GROUPS} groups; is its second column the group?"
@@ -115,6 +101,32 @@ def read_groups(path: Path | None, names: Sequence[str], encoding: str = "utf-8"
             "each row is an ID, then a group"
         )
     return Groups(list(labels.values()), of)
+
+
+def _labelled(text: str, separator: str, places: dict[str, int]) -> list[tuple[int, list[str]]]:
+    """Each person's place, with their cell under a `group` heading, or else with all but the first."""
+    found, who, what = list[tuple[int, list[str]]](), 0, slice(1, None)
+    for row in csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
+    ):
+        keys = [_key(cell) for cell in row]
+        if not found and "group" in keys and not places.keys() & keys:
+            at, headings = keys.index("group"), HEADINGS["id"].split()
+            named = (
+                column for column, key in enumerate(keys) if re.sub(r"[\W_]", "", key) in headings
+            )
+            who, what = next(named, int(at == 0)), slice(at, at + 1)
+        elif (
+            who < len(keys)
+            and keys[who] in places
+            and (cells := list(filter(str.strip, row[what])))
+        ):
+            found.append((places[keys[who]], cells))
+    return found
+
+
+def _key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _read_pairs(

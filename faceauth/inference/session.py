@@ -1,6 +1,8 @@
 """ONNX Runtime sessions."""
 
 import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -74,7 +76,9 @@ def require_installed(provider: str) -> None:
             raise DeviceError(
                 "CUDA was asked for, but this ONNX Runtime has none; run `faceauth doctor` for the fix"
             )
-        onnxruntime.preload_dlls()  # The CUDA libraries that pip installed are not on the search path.
+        # The CUDA libraries that pip installed are not on the search path. It prints what it misses.
+        with redirect_stdout(sys.stderr):
+            onnxruntime.preload_dlls()
 
 
 def require_active(session: Any, provider: str) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from faceauth.errors import ModelError, PolicyError, SettingsError
+from faceauth.errors import ModelError, SettingsError
 from faceauth.files import expanded
 from faceauth.inference.catalogue import EMBEDDER, ModelFile
 from faceauth.settings import Settings
@@ -207,40 +207,6 @@ def require_licence(pack: Pack, settings: Settings) -> None:
             f"the licence of the pack {pack.name} ({pack.licence}) restricts commercial use; "
             "if your use is allowed, set `accept_pack_licence = true`"
         )
-
-
-def threshold_if_any(
-    pack: Pack, settings: Settings, high_for: str | None = None, calibrated: float | None = None
-) -> float | None:
-    """The highest of those that were chosen, or else the pack's own.
-
-    `high_for` cites the rule, if any, that asks for the high level.
-    """
-    levels, own = pack.thresholds, settings.threshold
-    if own and own < levels.least:
-        raise SettingsError(
-            f"`threshold` is {own}, but the pack {pack.name} needs at least {levels.least}"
-        )
-    high_for = high_for or ('`level = "high"`' if settings.level == "high" else None)
-    if high_for and not levels.high:
-        raise PolicyError(f"the pack {pack.name} has no `high` threshold, which {high_for} needs")
-    if high_for and own and own < (levels.high or 1):
-        raise PolicyError(f"`threshold` is {own}, but {high_for} needs {levels.high}")
-    return max(
-        filter(None, (own, calibrated, levels.high if high_for else None)), default=levels.standard
-    )
-
-
-def threshold_of(
-    pack: Pack, settings: Settings, high_for: str | None = None, calibrated: float | None = None
-) -> float:
-    threshold = threshold_if_any(pack, settings, high_for, calibrated)
-    if threshold is None:
-        raise SettingsError(
-            f"the pack {pack.name} has no calibrated threshold, so it cannot make decisions; "
-            "run `faceauth eval FOLDER --calibrate --apply` on your own people"
-        )
-    return threshold
 
 
 def _read(path: Path) -> Pack:

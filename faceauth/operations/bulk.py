@@ -11,7 +11,8 @@ from faceauth.dates import When, end_of
 from faceauth.errors import InputError, IntegrityError, RefusedError, UnknownSubjectError
 from faceauth.names import subject_name
 from faceauth.operations.consenting import Consenting, parse_scopes
-from faceauth.operations.enrolling import Enrolling, as_list
+from faceauth.operations.describing import as_list
+from faceauth.operations.enrolling import Enrolling
 from faceauth.operations.lifecycle import Lifecycle
 from faceauth.parallel import chunks
 from faceauth.privacy import retention

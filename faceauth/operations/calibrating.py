@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faceauth.errors import ConsentError, InputError, RefusedError
-from faceauth.matching import packs
+from faceauth.matching import packs, thresholds
 from faceauth.names import subject_name
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import PEOPLE_PER_BATCH, Purging
@@ -84,7 +84,7 @@ class Calibrating(Purging):
             for _, entry in (self._entries() if slot else ())
             if entry.person.subspace == slot
         ]
-        threshold = packs.threshold_if_any(
+        threshold = thresholds.threshold_if_any(
             self._pack, self.settings, self._rules.high_level_for, self._calibrated
         )
         return Contender(self._pack, self._engine(), threshold, self._model, frozenset(fitted_on))
@@ -171,7 +171,7 @@ class Calibrating(Purging):
                     target_fmr=proposal.target_fmr,
                     trials=trials,
                 )
-        return packs.threshold_if_any(
+        return thresholds.threshold_if_any(
             self._pack, self.settings, self._rules.high_level_for, self._calibrated
         )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from faceauth.dates import local_date
 from faceauth.files import private_folder, write_private
-from faceauth.matching import packs
+from faceauth.matching import thresholds
 from faceauth.operations.rights import Rights
 from faceauth.phrases import Phrases
 from faceauth.privacy import deadlines
@@ -46,7 +46,7 @@ class Compliance(Rights):
             "facts": facts(rules, Phrases(Language.EN, self.settings.home)),
             "notice": Notice.compose(rules, self._phrases),
             "model": self._model,
-            "threshold": packs.threshold_if_any(
+            "threshold": thresholds.threshold_if_any(
                 self._pack, self.settings, rules.high_level_for, self._calibrated
             )
             or "(not yet calibrated)",

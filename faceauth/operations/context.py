@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from faceauth.errors import InputError, RefusedError, SetupError, UnknownSubjectError
 from faceauth.home import require_keys_apart
-from faceauth.matching import packs
+from faceauth.matching import packs, thresholds
 from faceauth.names import short_text
 from faceauth.operations.live_gallery import LiveGallery
 from faceauth.phrases import Phrases
@@ -52,7 +52,7 @@ class Context:
             self._pack = packs.load_pack(settings)
             # A bad one is an error now. A missing one must not stop an erasure.
             if settings.threshold:
-                packs.threshold_if_any(self._pack, settings, self._rules.high_level_for)
+                thresholds.threshold_if_any(self._pack, settings, self._rules.high_level_for)
         except BaseException:
             self._store.close()
             raise
@@ -74,7 +74,7 @@ class Context:
 
     @property
     def _threshold(self) -> float:
-        return packs.threshold_of(
+        return thresholds.threshold_of(
             self._pack, self.settings, self._rules.high_level_for, self._calibrated
         )
 

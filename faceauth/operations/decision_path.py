@@ -98,12 +98,11 @@ class DecisionPath(Purging):
                 raise
             attempt.reason = Reason.UNREADABLE
         else:
-            attempt.picture_fault, attempt.examined_seconds = (
-                _picture_fault(attempt, found),
-                time.monotonic() - start,
-            )
+            attempt.picture_fault = _picture_fault(attempt, found)
             if attempt.token:
                 self._take(attempt, found)
+        finally:
+            attempt.examined_seconds = time.monotonic() - start
 
     def _take(self, attempt: Attempt, found: Finding) -> None:
         attempt.probe, attempt.reason = found.probe, found.reason

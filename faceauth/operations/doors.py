@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from faceauth.errors import PolicyError
+from faceauth.errors import ImageError, PolicyError
 from faceauth.results import Challenge, Reason
 from faceauth.vocabulary import LivenessLevel, Scope
 
@@ -77,9 +77,13 @@ class Door:
         if self._least is LivenessLevel.CHALLENGE and challenge is None:
             raise PolicyError("this device must answer a challenge; ask for one first")
         start, attempt.concealed = time.monotonic(), True
-        result = self._auth._present(
-            attempt, image, liveness or self._least is LivenessLevel.PASSIVE, challenge
-        )
+        try:
+            result = self._auth._present(
+                attempt, image, liveness or self._least is LivenessLevel.PASSIVE, challenge
+            )
+        except ImageError:
+            _pad(start + attempt.examined_seconds)
+            raise
         if result:
             return Verdict(True, result.hint, result.subject_id)
         if (
