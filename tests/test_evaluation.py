@@ -245,7 +245,7 @@ def test_calibration_from_the_enrolled_templates(make, reopen):
     for number, vector in enumerate(population(100, 1, 0, likeness=0.5)[0]):
         auth.grant_consent(str(number), "signed")
         with auth._transaction() as txn:
-            auth._put(txn, auth._require(txn, str(number)), to_bytes(vector), 1, replace=False)
+            auth._put(txn, auth._require(txn, str(number)), to_bytes(vector), 1)
     auth.suspend("0")
     with pytest.raises(RefusedError, match="too small"):
         auth.apply_threshold(auth.calibrate())

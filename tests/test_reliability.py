@@ -31,6 +31,21 @@ def test_being_killed_loses_nothing_acknowledged_and_revives_nobody():
     assert sum(count for label, count in counts.items() if label.startswith("killed")) == 25
 
 
+def test_a_crash_after_the_ledger_hears_of_a_replacement_leaves_the_new_face(auth):
+    code = """
+import os, sys, faceauth
+from faceauth.vault.ledger import Ledger
+append = Ledger.append
+Ledger.append = lambda *arguments: (append(*arguments), os._exit(0))
+faceauth.enroll("alice", sys.argv[1], replace=True)
+"""
+    python(code, photos("bob")[0])
+    assert [auth.verify("alice", each).reason for each in (photos("bob")[0], probe("alice"))] == [
+        "match",
+        "no_match",
+    ]
+
+
 @pytest.mark.sqlite
 def test_damaged_files_neither_hang_nor_crash_nor_match():
     done = subprocess.run(

@@ -54,20 +54,20 @@ class Badging(Enrolling):
                 entry, key = self._enrollable(txn, name), new_key()
                 if not consent.holds(entry.person, Scope.VERIFY, self._rules):
                     raise ConsentError("a badge needs consent to the `verify` scope")
-                if entry.person.template and not replace:
+                if (replaced := entry.person.template) and not replace:
                     raise EnrollmentError(
                         "this person already has a template or a badge; use replace"
                     )
                 fusion, expiry = self._fuse(photos), period.after(txn.now)
-                self._put(
-                    txn, entry, key, sum(fusion.joined), replace=replace, badge_expires_at=expiry
-                )
+                self._put(txn, entry, key, sum(fusion.joined), badge_expires_at=expiry)
                 text = badges.pack(
                     txn.keys, entry.lookup, key, templates.to_compact(fusion.template)
                 )
                 txn.log(
                     "issue_badge", entry.lookup, expires=expiry, replace=replace, model=self._model
                 )
+        if replaced:
+            self._retire_earlier(name)
         return Badge(text, expiry, self._summary(name, photos, sum(fusion.joined)))
 
     def revoke_badge(self, subject_id: str) -> None:

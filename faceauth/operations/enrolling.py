@@ -63,10 +63,12 @@ class Enrolling(Describing):
                 entry = self._enrollable(txn, name)
                 if photos.model != self._model:
                     raise EnrollmentError("the subspace changed meanwhile; enrol again")
-                old = None if replace else entry.person.template
+                replaced, old = (
+                    (entry.person.template, None) if replace else (None, entry.person.template)
+                )
                 fusion = self._extend(txn, entry, old, photos) if old else self._fuse(photos)
                 count = sum(fusion.joined) + (old.photos if old else 0)
-                self._put(txn, entry, templates.to_bytes(fusion.template), count, replace=replace)
+                self._put(txn, entry, templates.to_bytes(fusion.template), count)
                 txn.log(
                     "enroll",
                     entry.lookup,
@@ -74,6 +76,8 @@ class Enrolling(Describing):
                     replace=replace,
                     model=self._model,
                 )
+        if replaced:
+            self._retire_earlier(name)
         self._tidy()
         return self._summary(name, photos, count)
 
@@ -130,16 +134,11 @@ class Enrolling(Describing):
         content: bytes,
         photos: int,
         *,
-        replace: bool,
         badge_expires_at: datetime | None = None,
     ) -> None:
         person = entry.person
         slot = slots.write(txn, entry.lookup, self._model, content)
-        # Through the ledger, so that a backup cannot bring it back.
-        if replace and person.template:
-            self._change(
-                txn, entry, Event(change=Change.DISCARD_TEMPLATE, at=txn.now), cause="replace"
-            )
+
         person.template = Template(
             slot=slot,
             model=self._model,
@@ -152,6 +151,21 @@ class Enrolling(Describing):
         for rule in self._rules.all.filing:
             if txn.state.enrolled >= rule.people:
                 txn.state.milestones.setdefault(rule.people, txn.now)
+
+    def _retire_earlier(self, name: str) -> None:
+        """Tells the ledger, so that a backup cannot bring a replaced template back.
+
+        Only once the new one is stored: a crash in between would otherwise leave neither.
+        """
+        with self._transaction() as txn:
+            entry = self._require(txn, name)
+            keep = entry.person.template.slot if entry.person.template else None
+            self._change(
+                txn,
+                entry,
+                Event(change=Change.DISCARD_TEMPLATE, at=txn.now, keep=keep),
+                cause="replace",
+            )
 
     def _summary(self, name: str, photos: Photos, count: int) -> Enrollment:
         advice = self._phrases.hint("add_photos") if count < SOUND_PHOTO_COUNT else ""

@@ -91,12 +91,16 @@ ENDS_CONSENT = (Change.ERASE, Change.WITHDRAW, Change.EXPIRE, Change.DECLINE)
 
 
 class Event(Record):
-    """`scopes` narrows a withdrawal. `moment` is an end date, or the date of a review."""
+    """`scopes` narrows a withdrawal. `moment` is an end date, or the date of a review.
+
+    `keep` is the slot of the template that replaces those to be discarded.
+    """
 
     change: Change
     at: datetime
     scopes: list[Scope] | None = None
     moment: datetime | None = None
+    keep: int | None = None
 
 
 class Person(Record):
@@ -134,7 +138,8 @@ class Person(Record):
             case Change.FIND_UNNECESSARY:
                 self.unnecessary_at = event.moment
             case Change.DISCARD_TEMPLATE:
-                self.template = None
+                if self.template and self.template.slot != event.keep:
+                    self.template = None
             case _:
                 self._end_consent(event)
         if not self.held and not {Scope.VERIFY, Scope.IDENTIFY} & self.grants.keys():
