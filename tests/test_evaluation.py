@@ -14,7 +14,7 @@ from faceauth.evaluation.dataset import Groups, read_dataset, read_groups
 from faceauth.evaluation.proposals import propose
 from faceauth.evaluation.trials import Trials
 from faceauth.matching.templates import to_bytes
-from tests.helpers import ORL, others, probe
+from tests.helpers import ORL, others, photos, probe
 
 
 def population(people, photos, seed, likeness=0.0, noise=1.0):
@@ -236,7 +236,7 @@ def test_a_subspace_is_calibrated_on_people_outside_its_set(run, orl):
         "overall"
     ]["people"] == len(others()) - 8 + len(ORL)
     run("enroll alice people/alice")
-    run("verify alice alice.pgm")
+    run(f"verify alice {photos('alice')[0]}")
     run("verify alice bob.pgm", 1)
 
 

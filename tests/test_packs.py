@@ -145,13 +145,13 @@ def test_a_policys_high_level_must_be_in_the_pack(make, pack):
     )
 
 
-def test_an_insightface_pack_needs_its_licence_and_a_threshold(make, folder):
+def test_an_insightface_pack_needs_its_licence_and_a_threshold(make, reopen, folder):
     settings = {"pack": "buffalo_s", "insightface_dir": folder.parent.parent}
     with pytest.raises(SettingsError, match="non-commercial"):
         make(**settings)
     with pytest.raises(SettingsError, match="no calibrated threshold"):
-        make(**settings, accept_pack_licence=True)
-    auth = make(**settings, accept_pack_licence=True, threshold=0.6)
+        enrol(make(**settings, accept_pack_licence=True), "alice")
+    auth = reopen(threshold=0.6)
     auth.grant_consent("alice", "signed", ["verify", "identify"])
     auth.enroll("alice", probe("alice"))
     assert decisions(auth) == ["match", "no_match", "alice"]
