@@ -77,7 +77,7 @@ def command_line(environment: dict, photo: Path, fresh) -> dict:
         "show": ("subject",),
         "erase": (fresh,),
         "*identify": (photo,),
-        "*list": (),
+        "list": (),
         "*audit": ("verify",),
         "*doctor": (),
     }

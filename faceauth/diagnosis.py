@@ -1,5 +1,6 @@
 """The checks of `faceauth doctor`. It downloads nothing, and one failure hides no other."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -116,8 +117,9 @@ def _retention(auth: FaceAuth) -> str:
 
 
 def _enrolments(auth: FaceAuth) -> str:
+    counts = Counter(concern for person in auth.people() for concern in person.concerns)
     for concern, need in ((Concern.OUTDATED, "enrol"), (Concern.NEEDS_CONSENT, "consent")):
-        if count := sum(1 for _ in auth.people([concern])):
+        if count := counts[concern]:
             raise SetupError(
                 f"people who must {need} again: {count}; see `faceauth list --only {concern}`"
             )

@@ -6,6 +6,7 @@ network with SCRFD's outputs that always sees one face where an ORL photo has it
 
 import hashlib
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -14,6 +15,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from benchmarks.peers import plain_sface
 from faceauth import ModelError, PolicyError, Reason, SettingsError, hazmat
+from faceauth.matching.insight import Scrfd
+from faceauth.vision.decode import Picture
 from tests import assets
 from tests.helpers import enrol, probe
 
@@ -173,3 +176,17 @@ def test_an_incomplete_insightface_folder_is_named(make, folder, tmp_path):
     shutil.copy(folder / "det.onnx", tmp_path / "models/buffalo_l")
     with pytest.raises(ModelError, match="whole recogniser"):
         auth.verify("alice", probe("alice"))
+
+
+def test_a_fixed_size_detector_finds_a_face_that_fills_the_frame():
+    def detect(canvas):
+        """Sees a face only when there is a margin round it."""
+        count = int(canvas.shape[0] > 100)
+        return np.array([[50, 50, 150, 150, 0.9]] * count).reshape(-1, 5), np.full(
+            (count, 5, 2), 100.0
+        )
+
+    (face,), _, _ = Scrfd(SimpleNamespace(detect=detect)).find(
+        Picture(np.zeros((100, 100, 3), np.uint8))
+    )
+    assert (face.centre, face.size, face.points[0]) == (50 + 50j, 100, 50 + 50j)

@@ -84,7 +84,7 @@ def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Network
 
         network = sface_weights.read_network(path)
         # The dense layer stays in NumPy: a session would hold four more copies of its 25 MB.
-        features = Session(sface.layers_graph(network), 1).run(_probe_pixels())[0][0]
+        features = Session(sface.layers_graph(network, outputs=1), 1).run(_probe_pixels())[0][0]
         weight = network.dense_weight.reshape(len(network.dense_bias), -1)
         return bytes(np.einsum("ij,j->i", weight, features) + network.dense_bias)
 

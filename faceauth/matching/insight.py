@@ -32,21 +32,30 @@ class Scrfd:
         self._model, self._lock = model, threading.Lock()  # It keeps state between calls.
 
     def find(self, picture: Picture) -> tuple[list[Face], Picture, bool]:
-        side = max(picture.pixels.shape[:2])
-        below, right = (max(0, side // 8 - length) for length in picture.pixels.shape[:2])
+        """A model of one fixed size ignores the small look, so a face that fills the frame needs a border."""
+        faces = self._look(picture.pixels, 0) or self._look(
+            picture.pixels, max(picture.pixels.shape) // 2
+        )
+        return faces, picture, True
+
+    def _look(self, pixels: Pixels, border: int) -> list[Face]:
         # A sliver would be scaled to no height at all.
-        pixels = cv2.copyMakeBorder(picture.pixels, 0, below, 0, right, cv2.BORDER_CONSTANT)
+        below, right = (max(border, max(pixels.shape) // 8 - length) for length in pixels.shape[:2])
+        canvas = cv2.copyMakeBorder(pixels, border, below, border, right, cv2.BORDER_CONSTANT)
         with self._lock:
-            boxes, points = self._model.detect(pixels)
+            boxes, points = self._model.detect(canvas)
         if points is None:
             raise ModelError(
                 "the pack's detector gives no key points; use a model whose name ends in _kps"
             )
-        faces = [_face(box, own) for box, own in zip(boxes.tolist(), points.tolist(), strict=True)]
-        return sorted(faces, key=lambda face: -face.size), picture, True
+        faces = [
+            _face(box, own).moved(1, -border * (1 + 1j))
+            for box, own in zip(boxes.tolist(), points.tolist(), strict=True)
+        ]
+        return sorted(faces, key=lambda face: -face.size)
 
     def everyone(self, picture: Picture) -> list[Face]:
-        return self.find(picture)[0]
+        return self._look(picture.pixels, 0)
 
     def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:  # noqa: ARG002
         return face

@@ -31,10 +31,10 @@ def float_graph(network: Network, *, half: bool = False) -> bytes:
     return graph.serialise(INPUT_SHAPE, [graph.add("Cast", embedding, to=TensorProto.FLOAT)])
 
 
-def layers_graph(network: Network) -> bytes:
-    """The float graph up to the dense layer. Outputs that layer's input, then each PReLU's."""
+def layers_graph(network: Network, outputs: int | None = None) -> bytes:
+    """The float graph up to the dense layer. Outputs that layer's input, then each PReLU's, or so many."""
     graph = GraphBuilder()
-    return graph.serialise(INPUT_SHAPE, _float_layers(graph, network, np.float32))
+    return graph.serialise(INPUT_SHAPE, _float_layers(graph, network, np.float32)[:outputs])
 
 
 def integer_graph(network: Network, *, signed: bool) -> bytes:
