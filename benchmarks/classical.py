@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
+from benchmarks.homes import places_in
 from benchmarks.speed import framed, seconds
 from faceauth import FaceAuth, read_folders
 from faceauth.evaluation import protocols
@@ -107,11 +108,7 @@ def theirs(name: str, data) -> None:
 
 
 def among_a_thousand(photo: Path, lfw: Path, scratch: Path) -> None:
-    places = {
-        "home": scratch / "home",
-        "key_dir": scratch / "keys",
-        "model_dir": assets.model_dir(),
-    }
+    places = places_in(scratch)
     frame = framed(assets.portrait(), (640, 480), scratch / "frame.jpg")
     with FaceAuth.create(
         **places, controller="Bench", contact="bench@example.org", matcher="gabor-lbp"

@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.homes import places_in
 from faceauth import ConsentError, FaceAuth, UnknownSubjectError
 from tests import assets
 from tests.postgres_server import Server
@@ -98,11 +99,7 @@ if __name__ == "__main__":
     parser.add_argument("--calls", type=int, default=20_000)
     arguments = parser.parse_args()
     with Server() as server, TemporaryDirectory() as folder:
-        places = {
-            "home": Path(folder, "home"),
-            "key_dir": Path(folder, "keys"),
-            "model_dir": assets.model_dir(),
-        }
+        places = places_in(folder)
         shared = {"database_url": server.new_database(), "ledger_url": server.new_database()}
         about = {"controller": "Bench", "contact": "bench@example.org", "threads": 1}
         for label, value in run(

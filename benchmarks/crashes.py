@@ -8,9 +8,9 @@ from collections import Counter
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.homes import places_in
 from benchmarks.speed import seconds
 from faceauth import FaceAuth
 from tests import assets
@@ -113,11 +113,7 @@ if __name__ == "__main__":
         Server() if arguments.postgres else nullcontext() as server,
         TemporaryDirectory() as folder,
     ):
-        places = {
-            "home": Path(folder, "home"),
-            "key_dir": Path(folder, "keys"),
-            "model_dir": assets.model_dir(),
-        }
+        places = places_in(folder)
         shared = (
             {"database_url": server.new_database(), "ledger_url": server.new_database()}
             if server

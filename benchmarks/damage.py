@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import pillow_heif
 from PIL import Image
 
+from benchmarks.homes import places_in
 from faceauth import FaceAuth, ImageError
-from tests import assets
 from tests.helpers import encoded, enrol, probe, scene, write_video
 
 MOST_SECONDS, MOST_ADDRESS_BYTES = 20, 4 * 2**30
@@ -65,11 +65,7 @@ def damaged(content: bytes, generator: random.Random) -> bytes:
 
 
 def run(count: int, scratch: Path) -> dict:
-    places = {
-        "home": scratch / "home",
-        "key_dir": scratch / "keys",
-        "model_dir": assets.model_dir(),
-    }
+    places = places_in(scratch)
     files, generator, outcomes, slowest = originals(scratch), random.Random(0), Counter(), 0
     with FaceAuth.create(
         **places, controller="Bench", contact="bench@example.org", threads=1

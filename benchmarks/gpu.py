@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import peers
+from benchmarks.homes import places_in
 from benchmarks.speed import framed, seconds
 from faceauth import FaceAuth
 from faceauth.inference.networks import Runtime
@@ -59,7 +60,7 @@ def main() -> None:
             f"Images a second: {rate:.0f}; {rate * latency['insightface'] / 1000:.1f}x insightface's one at a time"
         )
 
-        places = {"home": scratch / "home", "key_dir": scratch / "keys", "model_dir": models}
+        places = places_in(scratch)
         names = [f"person {number}" for number in range(256)]
         with FaceAuth.create(
             **places, controller="Bench", contact="bench@example.org", device="cpu"

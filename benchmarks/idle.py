@@ -1,13 +1,12 @@
 """The share of one core that `watch` takes with nobody in view: python -m benchmarks.idle"""
 
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.homes import places_in
 from faceauth import FaceAuth
-from tests import assets
 
 SECONDS = 30
 
@@ -24,11 +23,7 @@ def moving_noise():
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        places = {
-            "home": Path(folder, "home"),
-            "key_dir": Path(folder, "keys"),
-            "model_dir": assets.model_dir(),
-        }
+        places = places_in(folder)
         with FaceAuth.create(**places, controller="Bench", contact="bench@example.org") as auth:
             auth.load_models()
             start = time.process_time()

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
+from benchmarks.homes import places_in
 from benchmarks.scale import fill
 from benchmarks.speed import framed, seconds
 from faceauth import FaceAuth
@@ -108,11 +109,7 @@ def http(client: httpx.Client, photo: Path, fresh) -> dict:
 
 
 def measure(size: int, scratch: Path) -> dict[str, float]:
-    places = {
-        "home": scratch / "home",
-        "key_dir": scratch / "keys",
-        "model_dir": assets.model_dir(),
-    }
+    places = places_in(scratch)
     options = places | {"expression": True, "setting": "home", "passive_liveness": False}
     photo, numbers = framed(assets.portrait(), (640, 480), scratch / "frame.jpg"), count(2)
     fill(places, size)

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.homes import places_in
 from benchmarks.speed import seconds
 from faceauth import FaceAuth, Scope
 from faceauth.matching.templates import to_bytes
@@ -124,14 +125,9 @@ def apart(work, *arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, nargs="+", default=[1000, 1_000_000])
-    models = assets.model_dir()
     for size in parser.parse_args().people:
         with TemporaryDirectory(dir=assets.CACHE) as folder:
-            home = {
-                "home": Path(folder, "home"),
-                "key_dir": Path(folder, "keys"),
-                "model_dir": models,
-            }
+            home = places_in(folder)
             apart(fill, home, size)
             print(f"{size:,} people", flush=True)
             for label, value in (apart(search, home, size) | apart(operations, home)).items():

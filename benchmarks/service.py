@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from urllib3 import encode_multipart_formdata
 
 from benchmarks import peers
+from benchmarks.homes import places_in
 from benchmarks.speed import framed, seconds
 from faceauth import FaceAuth
 from faceauth.inference.cpus import usable_cpus
@@ -58,7 +59,7 @@ def main() -> None:
     with TemporaryDirectory(dir=assets.CACHE) as folder:
         scratch, names = Path(folder), [f"person {number}" for number in range(CLIENTS)]
         path = framed(photo, (640, 480), scratch / "frame.jpg")
-        places = {"home": scratch / "home", "key_dir": scratch / "keys", "model_dir": models}
+        places = places_in(scratch)
         with FaceAuth.create(**places, controller="Bench", contact="bench@example.org") as auth:
             for name, face in [
                 *((name, path) for name in names),

@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.homes import places_in
 from faceauth import FaceAuth
 from tests import assets
 
@@ -38,10 +39,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=200_000)
     with TemporaryDirectory() as folder:
-        places = {
-            "home": Path(folder, "home"),
-            "key_dir": Path(folder, "keys"),
-            "model_dir": assets.model_dir(),
-        }
+        places = places_in(folder)
         with FaceAuth.create(**places, controller="Bench", contact="bench@example.org") as home:
             print(*run(home, parser.parse_args().calls), home.audit.verify(), sep="\n")

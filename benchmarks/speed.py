@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import cv2
 
 from benchmarks import peers
+from benchmarks.homes import places_in
 from faceauth import FaceAuth
 from faceauth.inference.cpus import usable_cpus
 from tests import assets
@@ -101,7 +102,7 @@ def main() -> None:
     assets.CACHE.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=assets.CACHE) as folder:  # Not /tmp, where a sync may cost nothing.
         scratch = Path(folder)
-        folders = {"home": scratch / "home", "key_dir": scratch / "keys", "model_dir": models}
+        folders = places_in(scratch)
         auth = FaceAuth.create(**folders, controller="Bench", contact="bench@example.org")
         auth.grant_consent("subject", "signed", ["verify", "identify"])
         auth.enroll("subject", photo)
