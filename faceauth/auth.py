@@ -71,8 +71,9 @@ class FaceAuth(Deciding, Watching, Calibrating, Bulk, Badging, Compliance):
         )
         rules, now, provider = rules_for(chosen), checked(clock)(), keys or provider_for(chosen)
         rules.require_allowed()
-        packs.require_licence(packs.load_pack(chosen), chosen)
-        thresholds.threshold_if_any(packs.load_pack(chosen), chosen, rules.high_level_for)
+        models = packs.load_pack(chosen)
+        packs.require_licence(models, chosen)
+        thresholds.threshold_if_any(models, chosen, rules.high_level_for)
         Notice.compose(rules, Phrases(chosen.language, chosen.home))
         create_home(
             chosen,
@@ -128,10 +129,6 @@ class FaceAuth(Deciding, Watching, Calibrating, Bulk, Badging, Compliance):
             yield
         finally:
             acting.reset(before)
-
-    def check_store(self) -> None:
-        """Raises if the store could not serve a decision now."""
-        self._refresh()
 
     def backup(self, path: str | Path) -> None:
         """Write the database and the settings to one file. It holds no key: see `keys.export`."""

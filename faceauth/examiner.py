@@ -41,14 +41,14 @@ class Finding:
 
 
 class Examiner:
-    """Holds no one's data. The liveness models load when they are first needed.
+    """The liveness models load when they are first needed.
 
     Frames of one person's clip stay within the slack of `threshold`, turned or grimacing.
     """
 
     def __init__(self, engine: Engine, threshold: float) -> None:
         self.engine, self._runtime = engine, engine.runtime
-        self.same_person = threshold - SAME_PERSON_SLACK
+        self.threshold, self.same_person = threshold, threshold - SAME_PERSON_SLACK
 
     @property
     def landmarker(self) -> Landmarker:
@@ -73,7 +73,7 @@ class Examiner:
     def still(self, image: ImageInput, *, with_passive: bool) -> Finding:
         found = capture(self.engine.detector, image)
         if isinstance(found, Unusable):
-            return Finding(reason=found.reason, flaw=found.flaw)
+            return _finding(found)
         liveness = None
         if with_passive:
             liveness = _verdict(

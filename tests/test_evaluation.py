@@ -11,7 +11,7 @@ from sklearn.metrics import confusion_matrix, det_curve, roc_curve, top_k_accura
 from faceauth import InputError, RefusedError
 from faceauth.evaluation import protocols, stress
 from faceauth.evaluation.dataset import Groups, read_dataset, read_groups
-from faceauth.evaluation.proposals import propose
+from faceauth.evaluation.proposals import Proposal, propose
 from faceauth.evaluation.trials import Trials
 from faceauth.matching.templates import to_bytes
 from tests.helpers import ORL, others, photos, probe
@@ -256,3 +256,15 @@ def test_calibration_from_the_enrolled_templates(make, reopen):
         proposal.false_identifications.value > 0,
     ) == (99, True, True)
     assert auth.apply_threshold(proposal) == reopen().threshold == proposal.threshold
+
+
+def test_a_running_process_holds_clips_to_the_threshold_in_force(auth, reopen):
+    def limit():
+        auth.verify("alice", probe("alice"))
+        return auth._examiner.same_person
+
+    admin = reopen()
+    admin.apply_threshold(Proposal(admin._model, 0.05, "", 0.4))
+    assert limit() == pytest.approx(0.26)
+    admin.apply_threshold(None)
+    assert limit() == pytest.approx(0.43)

@@ -81,7 +81,7 @@ def enroll(
     elif video:
         enrolment = run.auth.enroll_video(subject_id, video, replace=replace)
     else:
-        enrolment = run.auth.enroll(subject_id, expanded(photos or []), replace=replace)
+        enrolment = run.auth.enroll(subject_id, photos_at(photos or []), replace=replace)
     run.show(enrolment, *described(enrolment))
     return True
 
@@ -129,7 +129,7 @@ def issue(
     with ExitStack() as stack:
         file = stack.enter_context(creating(qr)) if qr else None
         badge = run.auth.issue_badge(
-            subject_id, expanded(photos), valid_for=valid_for, replace=replace
+            subject_id, photos_at(photos), valid_for=valid_for, replace=replace
         )
         if file:
             segno.make_qr(badge.text, error="m").save(file, kind="png", scale=8)
@@ -202,7 +202,7 @@ def _with_folders(rows: list[RosterRow], folder: Path, *, listed: bool) -> list[
     return rows
 
 
-def expanded(paths: list[Path]) -> list[Path]:
+def photos_at(paths: list[Path]) -> list[Path]:
     return [photo for path in paths for photo in (photos_in(path) if path.is_dir() else [path])]
 
 

@@ -13,7 +13,7 @@ import pydantic_core
 import typer
 
 from faceauth.cli.deciding import CameraOption, Device, prompt
-from faceauth.cli.enrolling import Replace, described, expanded
+from faceauth.cli.enrolling import Replace, described, photos_at
 from faceauth.cli.plumbing import Person, Run, command, group
 from faceauth.errors import InputError
 from faceauth.extras import needing
@@ -135,7 +135,7 @@ def household(
         reference=f"signed at the terminal as {signer}",
     )
     if photos:
-        enrolment = run.auth.enroll(subject_id, expanded(photos), replace=replace)
+        enrolment = run.auth.enroll(subject_id, photos_at(photos), replace=replace)
     else:
         source = _camera(run, camera)
         enrolment = run.auth.enroll_video(subject_id, source, replace=replace, on_prompt=prompt)

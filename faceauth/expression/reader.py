@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceauth.inference.session import Session
-from faceauth.results import Flaw, Reason, Unusable
-from faceauth.vision.capture import Capture, cut_out, has_rival
-from faceauth.vision.decode import ImageInput, decode
+from faceauth.results import Flaw, Unusable
+from faceauth.vision.capture import Capture, capture
+from faceauth.vision.decode import ImageInput
 from faceauth.vision.detect import FaceFinder
 from faceauth.vision.geometry import similarity, warp
 
@@ -27,7 +27,7 @@ _MOUTH_AND_NOSE, _EYE_ROWS = np.s_[29:43, 14:34], 21
 # The segmenter has seen only drawn masks, and is less sure of real ones.
 MASK_LOG_ODDS, LEAST_MASKED_SHARE = -2, 0.3
 # A grimace or a mask sets these off, and the network was trained on worse.
-_TOLERATED = (None, Flaw.TURNED, Flaw.UNCLEAR, Flaw.BLURRED, Flaw.TOO_BRIGHT)
+_TOLERATED = (Flaw.TURNED, Flaw.UNCLEAR, Flaw.BLURRED, Flaw.TOO_BRIGHT)
 _MODELS = Path(__file__).with_name("models")
 
 Floats = NDArray[np.float32]
@@ -49,10 +49,10 @@ class Reader:
             Session(_MODELS / f"{name}.onnx", threads) for name in ("expression", "masks")
         )
 
-    def read(self, capture: Capture) -> Reading:
+    def read(self, found: Capture) -> Reading:
         crop = warp(
-            capture.picture.pixels,
-            *similarity(capture.face.points, REFERENCE),
+            found.picture.pixels,
+            *similarity(found.face.points, REFERENCE),
             SIDE,
             cv2.BORDER_REPLICATE,
         )
@@ -80,15 +80,7 @@ def shared_reader(threads: int) -> Reader:
 
 
 def find_face(detector: FaceFinder, image: ImageInput) -> Capture | Unusable:
-    faces, picture, precise = detector.find(decode(image))
-    if not faces or has_rival(faces):
-        return Unusable(Reason.MULTIPLE_FACES if faces else Reason.NO_FACE)
-    found = cut_out(detector, picture, faces[0], precise=precise)
-    return (
-        found
-        if found.quality.flaw in _TOLERATED
-        else Unusable(Reason.LOW_QUALITY, found.quality.flaw)
-    )
+    return capture(detector, image, _TOLERATED)
 
 
 def label_of(probabilities: dict[str, float]) -> str:

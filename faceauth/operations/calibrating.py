@@ -77,7 +77,7 @@ class Calibrating(Purging):
         """This home's own matcher and threshold, to be measured."""
         from faceauth.evaluation.study import Contender
 
-        self._refresh()
+        self.check_store()
         slot = self._subspace and self._subspace.slot
         fitted_on = [
             entry.person.subject_id.casefold()
@@ -103,7 +103,7 @@ class Calibrating(Purging):
         from faceauth.matching.templates import from_bytes
 
         proposals.require_target(target_fmr)
-        self._refresh()
+        self.check_store()
         model, sample, enrolled, chance = (
             self._model,
             list[tuple[str, bytes]](),

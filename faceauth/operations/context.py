@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from faceauth.errors import InputError, RefusedError, SetupError, UnknownSubjectError
 from faceauth.home import require_keys_apart
+from faceauth.liveness.sequences import pool_for
 from faceauth.matching import packs, thresholds
 from faceauth.names import short_text
 from faceauth.operations.live_gallery import LiveGallery
@@ -61,13 +62,13 @@ class Context:
     @property
     def threshold(self) -> float:
         """The least score that matches."""
-        self._refresh()
+        self.check_store()
         return self._threshold
 
     @property
     def has_model(self) -> bool:
         """False for a matcher whose subspace is not fitted yet, or was destroyed."""
-        self._refresh()
+        self.check_store()
         return self._subspace is not None or not self._pack.is_fitted
 
     # These four are as of this process's last transaction, which inside one is that one.
@@ -102,16 +103,20 @@ class Context:
 
     def _loaded(self) -> tuple[str, Examiner]:
         """The examiner, with the model whose vectors it makes."""
-        if loaded := self._examining:
+        if (loaded := self._examining) and loaded[1].threshold == self._clip_threshold:
             return loaded
         from faceauth.examiner import Examiner  # Admin work loads no model.
 
-        self._refresh()
+        self.check_store()
         model, engine = self._model, self._engine()
-        own = min(self._threshold, self._pack.thresholds.standard or 1)
-        same_person = packs.DEFAULT_THRESHOLD if self._pack.is_classical else own
-        loaded = self._examining = model, Examiner(engine, same_person)
+        loaded = self._examining = model, Examiner(engine, self._clip_threshold)
         return loaded
+
+    @property
+    def _clip_threshold(self) -> float:
+        """What a clip's frames are held to, for showing one person. It follows a calibration."""
+        own = min(self._threshold, self._pack.thresholds.standard or 1)
+        return packs.DEFAULT_THRESHOLD if self._pack.is_classical else own
 
     def _engine(self) -> Engine:
         from faceauth.matching.classical.subspace import Subspace
@@ -129,7 +134,8 @@ class Context:
             )
         return engine.in_subspace(Subspace.from_bytes(content))
 
-    def _refresh(self) -> None:
+    def check_store(self) -> None:
+        """Read the store's state afresh. Raises if it could not serve a decision now."""
         with self._transaction(durable=False):
             pass
 
@@ -150,6 +156,9 @@ class Context:
     @property
     def _workers(self) -> int:
         return self._examiner.engine.runtime.workers
+
+    def _draw(self, left_out: list[Step] | None) -> tuple[Step, ...]:
+        return pool_for(left_out or (), mirrored=self.settings.mirrored).draw()
 
     def _prompter(self, on_prompt: Callable[[Prompt], object] | None) -> Prompter:
         """Passes on only the changes."""

@@ -13,7 +13,6 @@ import time
 from typing import TYPE_CHECKING
 
 from faceauth.errors import FaceAuthError, ImageError, PolicyError, UnavailableError
-from faceauth.liveness.sequences import pool_for
 from faceauth.matching.calibration import RUNNER_UP_MARGIN, gallery_threshold
 from faceauth.names import short_text
 from faceauth.operations.attempt import Attempt
@@ -23,7 +22,7 @@ from faceauth.parallel import in_parallel
 from faceauth.privacy import standing, throttle
 from faceauth.results import Flaw, Reason, Result
 from faceauth.vault import badges, people, scans, slots
-from faceauth.vocabulary import Scope, Step
+from faceauth.vocabulary import Scope
 
 if TYPE_CHECKING:
     from faceauth.examiner import Finding
@@ -169,9 +168,6 @@ class DecisionPath(Purging):
             attempt.steps, attempt.steps_shown = tuple(attempts.challenge.steps), True
             attempts.challenge = None
         return bool(attempt.steps)
-
-    def _draw(self, left_out: list[Step] | None) -> tuple[Step, ...]:
-        return pool_for(left_out or (), mirrored=self.settings.mirrored).draw()
 
     def _admit(
         self, txn: Transaction, attempt: Attempt, *, redrawing: bool = False

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from faceauth.errors import ConsentError, EnrollmentError, ImageError, InputError
-from faceauth.liveness.sequences import pool_for
 from faceauth.operations.context import latest_time
 from faceauth.operations.purging import Purging
 from faceauth.privacy import consent, notice, retention
@@ -108,7 +107,7 @@ class Describing(Purging):
         examiner.load(video=True, with_passive=passive)
         examiner = examiner.using(examiner.engine.enrolling())
         if challenge:
-            steps = pool_for(person.left_out or (), mirrored=self.settings.mirrored).draw()
+            steps = self._draw(person.left_out)
             found = examiner.for_live_enrolment(
                 for_seconds(
                     source if isinstance(source, Camera) else frames_of(source), CHALLENGE_SECONDS

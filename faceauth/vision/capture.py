@@ -1,8 +1,9 @@
 """From an image to the one face that it presents, or to the reason why it presents none."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from faceauth.results import Reason, Unusable
+from faceauth.results import Flaw, Reason, Unusable
 from faceauth.vision.align import align
 from faceauth.vision.decode import ImageInput, Picture, Pixels, decode
 from faceauth.vision.detect import FaceFinder
@@ -37,7 +38,9 @@ class Capture:
         )
 
 
-def capture(detector: FaceFinder, image: ImageInput) -> Capture | Unusable:
+def capture(
+    detector: FaceFinder, image: ImageInput, tolerated: Collection[Flaw] = ()
+) -> Capture | Unusable:
     faces, picture, precise = detector.find(decode(image))
     if not faces:
         return Unusable(Reason.NO_FACE)
@@ -45,7 +48,7 @@ def capture(detector: FaceFinder, image: ImageInput) -> Capture | Unusable:
         return Unusable(Reason.MULTIPLE_FACES)
     found = cut_out(detector, picture, faces[0], precise=precise)
     flaw = found.quality.flaw
-    return Unusable(Reason.LOW_QUALITY, flaw) if flaw else found
+    return Unusable(Reason.LOW_QUALITY, flaw) if flaw and flaw not in tolerated else found
 
 
 def has_rival(faces: list[Face]) -> bool:
