@@ -81,12 +81,17 @@ class CheckRuns:
     def invitation(self, token: str, language: str | None = None) -> Invitation:
         return self._signup.invitation(self._enrolment(token).name, LinkKind.ENROLL, language)
 
-    def consent(self, token: str, signed: Signed) -> Receipt:
+    def consent(self, token: str, signed: Signed) -> Receipt | None:
+        """Returns the receipt, or None if the signature must wait for the face that is enrolled.
+
+        Otherwise a password alone could give back a consent that had lapsed or was withdrawn.
+        """
         subject = self._deployment.subject(self._enrolment(token).name)
-        receipt = self._signup.sign(subject, signed)
-        with self._changing(token) as (_, check):
-            check.receipt = receipt
-        return receipt
+        with self._changing(token) as (txn, check):
+            if self._needs_face(txn, check):
+                check_rules.terms_of(check).signature = self._signup.hold(signed, txn.now)
+                return None
+        return self._keep(token, self._signup.sign(subject, signed))
 
     def decline(self, token: str, language: str | None = None) -> None:
         """Take the other way in. It never erases a face, since anyone could then enrol theirs."""
@@ -103,16 +108,20 @@ class CheckRuns:
         """One try, from live frames. Raises `NotPassedError` or `EnrollmentError` if it fails."""
         with self._deployment.transaction(durable=False) as txn:
             check = self._with_tries(txn, token)
-            has_face = link_rules.is_enrolled(txn, check.name, self._rules)
-        is_enrolment = check_rules.terms_of(check).kind is CheckKind.ENROLL
-        if is_enrolment and check.receipt is None:
+            needs_face = self._needs_face(txn, check)
+        terms = check_rules.terms_of(check)
+        is_enrolment = terms.kind is CheckKind.ENROLL
+        if is_enrolment and check.receipt is None and terms.signature is None:
             raise ConsentError("the notice comes before the camera")
         prompts = TryCounter(lambda: self._spend_try(token), on_prompt)
         frames = iter(frames)
         try:
             # Through the decision's limits on guessing, which an enrolment does not have.
-            if not is_enrolment or (has_face and not check.replace):
+            if not is_enrolment or needs_face:
                 self._recognise(token, check, frames, prompts)
+            if terms.signature:
+                subject = self._deployment.subject(check.name)
+                self._keep(token, self._signup.sign_held(subject, terms.signature))
             if is_enrolment:
                 self._enrol(token, check, frames, prompts)
         except Exception:
@@ -122,11 +131,22 @@ class CheckRuns:
         with self._changing(token) as (txn, check):
             _end(txn, check, Ending.PASSED)
 
+    def _needs_face(self, txn: Transaction, check: Credential) -> bool:
+        return not check.replace and link_rules.is_enrolled(txn, check.name, self._rules)
+
+    def _keep(self, token: str, receipt: Receipt) -> Receipt:
+        with self._changing(token) as (_, check):
+            check.receipt = receipt
+            check_rules.terms_of(check).signature = None
+        return receipt
+
     def _recognise(
         self, token: str, check: Credential, frames: Iterator[ImageInput], prompts: TryCounter
     ) -> None:
-        device = check_rules.terms_of(check).device
-        outcome = self._verifier().in_browser(check.name, frames, prompts, device)
+        terms = check_rules.terms_of(check)
+        outcome = self._verifier().in_browser(
+            check.name, frames, prompts, terms.device, has_signed=terms.signature is not None
+        )
         if outcome.reason is not Reason.MATCH:
             self._note(token, outcome.reason)
             # Once the steps have begun, a picture's fault can depend on who is in it.
@@ -143,6 +163,7 @@ class CheckRuns:
                 replace=check.replace,
                 on_prompt=prompts,
                 challenge=True,
+                in_browser=True,
                 guard=lambda txn: self._unfinished(txn, token),
             )
         except EnrollmentError as error:
@@ -203,6 +224,7 @@ def _is_out_of_tries(check: Credential) -> bool:
 
 def _end(txn: Transaction, check: Credential, ending: Ending) -> None:
     check.ending = ending
+    check_rules.terms_of(check).signature = None
     deadline = txn.now + GRACE
     # A new member may linger over their receipt.
     if check_rules.terms_of(check).kind is CheckKind.ENROLL:

@@ -233,6 +233,7 @@ class Links:
             replace=link.replace,
             on_prompt=TryCounter(lambda: self._spend_try(session), on_prompt),
             challenge=True,
+            in_browser=True,
             guard=lambda txn: self._require(txn, session),
         )
         self._end(session, Ending.PASSED)

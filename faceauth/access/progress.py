@@ -17,8 +17,9 @@ from faceauth.vocabulary import Ending, Scope
 class Progress:
     """`kind` is `enroll`, `manage` or `verify`. `ending` is None until it is over.
 
-    `receipt` is that of the consent given or declined here, while it stands. `enrolled` says that
-    they have a face on record. A `verify` check tells nothing about its person.
+    `receipt` is that of the consent given or declined here, while it stands. They have `signed`
+    once there is one, or a signature that waits for their face. `enrolled` says that they have a
+    face on record. A `verify` check tells nothing about its person.
     """
 
     kind: str
@@ -31,6 +32,7 @@ class Progress:
     scopes: tuple[Scope, ...] = ()
     receipt: Receipt | None = None
     return_to: str | None = None
+    signed: bool = False
 
 
 def progress_of(
@@ -38,6 +40,8 @@ def progress_of(
 ) -> Progress:
     person = link_rules.person_named(txn, holder.name)
     may_enrol = consent.permits(person, eligibility.matching_scope(person, rules), rules)
+    receipt = holder.receipt if may_enrol or holder.ending else None
+    is_waiting = holder.check is not None and holder.check.signature is not None
     return Progress(
         kind=kind,
         tries_left=tries - holder.tries,
@@ -46,8 +50,9 @@ def progress_of(
         enrolled=link_rules.is_enrolled(txn, holder.name, rules),
         held=person.held,
         scopes=tuple(person.grants),
-        receipt=holder.receipt if may_enrol or holder.ending else None,
+        receipt=receipt,
         return_to=holder.check.return_to if holder.check else None,
+        signed=is_waiting or receipt is not None,
     )
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from faceauth._util.names import short_text
 from faceauth.compliance.consent import ConsentForm, Consents, Receipt, parse_scopes
 from faceauth.deployment.deployment import Deployment, Subject
 from faceauth.errors import ConsentError
 from faceauth.privacy.notice import compose_notice, offered_scopes
+from faceauth.vault.records import Signature
 from faceauth.vocabulary import ConsentMethod, LinkKind, Scope
 
 
@@ -66,12 +68,33 @@ class Signup:
 
     def sign(self, subject: Subject, signed: Signed) -> Receipt:
         """Raises `ConsentError` for scopes that were not offered, or with which nobody could enrol."""
+        return self._consents.grant(subject, self._form(signed))
+
+    def hold(self, signed: Signed, now: datetime) -> Signature:
+        """Returns what `sign_held` takes later. It records nothing, and raises as `sign` does."""
+        form = self._form(signed)
+        self._consents.require_valid(form, now)
+        return Signature(
+            scopes=parse_scopes(form.scopes),
+            signer=signed.signature,
+            notice_version=signed.notice_version,
+            as_guardian=signed.as_guardian,
+            language=signed.language,
+        )
+
+    def sign_held(self, subject: Subject, held: Signature) -> Receipt:
+        signed = Signed(
+            held.scopes, held.signer, held.notice_version, held.as_guardian, held.language
+        )
+        return self.sign(subject, signed)
+
+    def _form(self, signed: Signed) -> ConsentForm:
         chosen = parse_scopes(signed.scopes)
         self._require_enough(chosen)
         signer = short_text(signed.signature, "the signature")
         # A program with a form of its own may have shown the whole notice.
         saw_all = signed.notice_version == self._consents.notice(signed.language).version
-        form = ConsentForm(
+        return ConsentForm(
             ConsentMethod.ELECTRONIC,
             chosen,
             guardian=signer if signed.as_guardian else None,
@@ -81,7 +104,6 @@ class Signup:
             reference=f"signed on the enrolment page as {signer}",
             offered=None if saw_all else self.offered,
         )
-        return self._consents.grant(subject, form)
 
     def _require_enough(self, chosen: list[Scope]) -> None:
         if not set(chosen) <= set(self.offered):

@@ -57,6 +57,25 @@ class Consents:
         self._purger.purge_if_due()
         return receipt
 
+    def require_valid(self, form: ConsentForm, given_at: datetime) -> Notice:
+        """Returns the notice that the form answers. Raises for one that nobody could consent by."""
+        rules = self._rules
+        self._require_offered(parse_scopes(form.scopes))
+        notice = compose_notice(rules, self._deployment.phrases_in(form.language), form.offered)
+        if form.notice_version not in (None, notice.version):
+            raise ConsentError(
+                f"the notice has changed: show version {notice.version} and ask again"
+            )
+        consent.require_method(ConsentMethod.parse(form.method), rules)
+        consent.require_capacity(
+            rules,
+            local_date(given_at, rules.zone),
+            None if form.born is None else local_date(form.born, rules.zone),
+            guardian=bool(note(form.guardian, "the guardian's name")),
+            adult=form.adult,
+        )
+        return notice
+
     def decline(self, subject: Subject, language: str | None = None) -> Receipt:
         with self._deployment.transaction() as txn:
             return self.record_decline(txn, subject, language)
@@ -93,22 +112,9 @@ class Consents:
         dated = None if form.given_at is None else start_of(form.given_at, rules.zone)
         given_at = dated or txn.now
         phrases = self._deployment.phrases_in(form.language)
-        self._require_offered(scopes)
-        notice = compose_notice(rules, phrases, form.offered)
-        if form.notice_version not in (None, notice.version):
-            raise ConsentError(
-                f"the notice has changed: show version {notice.version} and ask again"
-            )
         if given_at > txn.now:
             raise ConsentError("the date of consent is in the future")
-        consent.require_method(method, rules)
-        consent.require_capacity(
-            rules,
-            local_date(given_at, rules.zone),
-            None if form.born is None else local_date(form.born, rules.zone),
-            guardian=bool(guardian),
-            adult=form.adult,
-        )
+        notice = self.require_valid(form, given_at)
 
         entry = registry.find_or_create(txn, subject)
         if eligibility.has_ended(entry.person, txn.time):

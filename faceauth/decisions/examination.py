@@ -11,7 +11,7 @@ from faceauth.errors import ImageError
 from faceauth.liveness.examiner import Examiner
 from faceauth.liveness.findings import Finding
 from faceauth.liveness.prompting import PromptRelay
-from faceauth.liveness.response import Response
+from faceauth.liveness.response import Response, mirroring
 from faceauth.liveness.sequences import pool_for
 from faceauth.locales.phrases import Phrases
 from faceauth.results import Reason
@@ -74,11 +74,13 @@ class MediaExaminer:
     def _response(self, admission: Admission) -> Response | None:
         if not admission.request.checks.challenge:
             return None
-        mirrored = self._settings.mirrored
+        media = admission.request.media
+        is_live = isinstance(media, Live)
+        in_browser = isinstance(media, Live) and media.in_browser
+        mirrored = mirroring(self._settings.mirrored, in_browser=in_browser)
         if isinstance(admission.answer, Ticket):
             return Response(admission.answer.steps, mirrored=mirrored, pool=admission.answer.pool)
         pool = pool_for((), mirrored=mirrored)
-        is_live = isinstance(admission.request.media, Live)
         return Response(pool.draw(), mirrored=mirrored, pool=pool if is_live else None)
 
 

@@ -14,8 +14,11 @@ from faceauth.vocabulary import Scope
 
 @dataclass(frozen=True, slots=True, repr=False)
 class ById:
+    """`has_signed` for `verify` in a browser, which goes on record only if the face matches."""
+
     name: str
     lookup: bytes
+    has_signed: bool = False
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -55,6 +58,7 @@ class Live:
     camera: CameraInput
     timeout: float
     on_prompt: Callable[[Prompt], object] | None
+    in_browser: bool = False
 
 
 @dataclass(frozen=True, slots=True, repr=False)

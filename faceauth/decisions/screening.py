@@ -27,7 +27,10 @@ def ineligible(
     txn: Transaction, entry: Entry, claim: Claim, rules: Rules, model: str
 ) -> Refusal | None:
     scope = Scope.VERIFY if isinstance(claim, ById | ByBadge) else Scope.IDENTIFY
-    if reason := eligibility.match_refusal(entry.person, scope, rules, txn.time, model):
+    person = entry.person
+    if isinstance(claim, ById) and claim.has_signed:
+        person = consent.as_if_signed(person, rules, txn.now)
+    if reason := eligibility.match_refusal(person, scope, rules, txn.time, model):
         return Refusal(reason)
     template = entry.person.template
     on_badge = template is not None and template.badge_expires_at is not None

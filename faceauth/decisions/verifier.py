@@ -6,7 +6,7 @@ from faceauth._util.parallel import chunks
 from faceauth.decisions import arguments
 from faceauth.decisions.challenges import Challenges
 from faceauth.decisions.decider import Decider
-from faceauth.decisions.request import Anyone, Checks, Claim, Live, Request
+from faceauth.decisions.request import Anyone, ById, Checks, Claim, Live, Request
 from faceauth.decisions.stages import Outcome
 from faceauth.deployment.deployment import Deployment
 from faceauth.errors import InputError
@@ -106,12 +106,15 @@ class Verifier:
         frames: Iterable[ImageInput],
         on_prompt: Callable[[Prompt], object],
         device: str,
+        *,
+        has_signed: bool,
     ) -> Outcome:
         """A live challenge that runs alike whether or not the person can be verified."""
+        subject = self._deployment.subject(subject_id)
         request = Request(
             "authenticate",
-            arguments.id_claim(self._deployment, subject_id),
-            Live(frames, BROWSER_SECONDS, on_prompt),
+            ById(subject.name, subject.lookup, has_signed),
+            Live(frames, BROWSER_SECONDS, on_prompt, in_browser=True),
             Checks(challenge=True),
             device,
             concealed=True,

@@ -64,10 +64,13 @@ class Enroller:
         replace: bool,
         on_prompt: Callable[[Prompt], object] | None,
         challenge: bool,
+        in_browser: bool = False,
         guard: Callable[[Transaction], object] | None = None,
     ) -> Enrollment:
         with self._deployment.auditing_refusal("enroll", subject.lookup):
-            photos = self._describer.describe_video(subject, source, on_prompt, challenge=challenge)
+            photos = self._describer.describe_video(
+                subject, source, on_prompt, challenge=challenge, in_browser=in_browser
+            )
             return self.store(subject, photos, replace=replace, guard=guard)
 
     def store(

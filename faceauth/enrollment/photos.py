@@ -11,7 +11,7 @@ from faceauth.deployment.deployment import Deployment, Subject
 from faceauth.enrollment.permission import require_enrollable
 from faceauth.errors import EnrollmentError, ImageError, InputError
 from faceauth.liveness.prompting import PromptRelay
-from faceauth.liveness.response import Response
+from faceauth.liveness.response import Response, mirroring
 from faceauth.liveness.sequences import pool_for
 from faceauth.matching.engine import Described
 from faceauth.matching.scoring import Samples
@@ -80,6 +80,7 @@ class Describer:
         on_prompt: Callable[[Prompt], object] | None,
         *,
         challenge: bool = False,
+        in_browser: bool = False,
     ) -> Photos:
         deployment = self._deployment
         settings = deployment.settings
@@ -93,10 +94,11 @@ class Describer:
         prompts = PromptRelay(deployment.phrases, on_prompt)
         frames = source if isinstance(source, Camera) else frames_of(source)
         if challenge:
-            pool = pool_for(person.left_out or (), mirrored=settings.mirrored)
+            mirrored = mirroring(settings.mirrored, in_browser=in_browser)
+            pool = pool_for(person.left_out or (), mirrored=mirrored)
             found = examiner.for_live_enrolment(
                 for_seconds(frames, CHALLENGE_SECONDS),
-                Response(pool.draw(), mirrored=settings.mirrored, pool=pool),
+                Response(pool.draw(), mirrored=mirrored, pool=pool),
                 prompts,
                 with_passive=passive,
             )

@@ -15,6 +15,11 @@ MAX_WARPED_TURNS = 2
 _OPPOSITE = {Step.TURN_LEFT: Step.TURN_RIGHT, Step.TURN_RIGHT: Step.TURN_LEFT}
 
 
+def mirroring(setting: bool | None, *, in_browser: bool) -> bool | None:
+    """The setting describes the home's own cameras. A browser sends what its camera sees."""
+    return False if in_browser and setting else setting
+
+
 class Response:
     """A gesture out of turn is a slip, and so is a break in the track between two steps.
 

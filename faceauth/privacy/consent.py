@@ -5,7 +5,7 @@ from datetime import date, datetime
 from faceauth._util.periods import Period
 from faceauth.errors import ConsentError
 from faceauth.privacy.rules import Rules, citations
-from faceauth.vault.records import Person
+from faceauth.vault.records import Grant, Person
 from faceauth.vocabulary import ConsentMethod, Scope, Setting
 
 
@@ -23,6 +23,13 @@ def permits(person: Person, scope: Scope, rules: Rules) -> bool:
     return holds(person, scope, rules) and (
         not rules.transmission or holds(person, Scope.TRANSMIT, rules)
     )
+
+
+def as_if_signed(person: Person, rules: Rules, now: datetime) -> Person:
+    """A copy that allows `verify`, for the one comparison that shows who signed in a browser."""
+    grant = Grant(at=now, method=ConsentMethod.ELECTRONIC, terms=rules.terms)
+    signed = dict.fromkeys((Scope.VERIFY, Scope.TRANSMIT), grant)
+    return person.model_copy(update={"grants": person.grants | signed})
 
 
 def require_for_enrolment(person: Person, rules: Rules) -> None:

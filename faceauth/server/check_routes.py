@@ -95,7 +95,7 @@ async def invitation_of_check(caller: Visitor, request: Request, phrases: Spoken
 @_for_browsers.post("/consent")
 async def consent_in_check(
     caller: Visitor, request: Request, agreement: Agreement
-) -> dict[str, Any]:
+) -> dict[str, Any] | None:
     runs = await _runs_for(caller, request)
     return await caller.call(runs.consent, caller.token, Signed(**agreement.model_dump()))
 

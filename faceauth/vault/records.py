@@ -290,8 +290,21 @@ class Request(Record):
     outcome: str | None = None
 
 
+class Signature(Record):
+    """A consent form that was signed in a browser, and is not on record yet."""
+
+    scopes: list[Scope]
+    signer: str = Field(repr=False)
+    notice_version: str
+    as_guardian: bool
+    language: str | None = None
+
+
 class CheckTerms(Record):
-    """What a browser check is bound to. `state` is a hash, and `reason` that of the last try."""
+    """What a browser check is bound to. `state` is a hash, and `reason` that of the last try.
+
+    A `signature` waits here until the signer has shown the face that is enrolled.
+    """
 
     kind: CheckKind
     state: str = Field(repr=False)
@@ -299,6 +312,7 @@ class CheckTerms(Record):
     origin: str | None = None
     return_to: str | None = None
     reason: str | None = None
+    signature: Signature | None = None
 
 
 class Credential(Record):

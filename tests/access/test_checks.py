@@ -162,6 +162,57 @@ def test_a_password_alone_neither_replaces_nor_erases_a_face(home, runs):
     assert home.verify("alice", probe("carol"))
 
 
+@pytest.mark.parametrize("ended_by", ["withdrawal", "new purpose"])
+def test_only_the_persons_face_renews_their_consent(home, reopen, ended_by):
+    if ended_by == "withdrawal":
+        home.withdraw("alice", ["verify"])
+    else:
+        home = reopen(passive_liveness=False, app_origins=APP, purpose="Signing in to the shop")
+    runs = services_of(home).check_runs
+    check = create(home, kind="enroll")
+    assert sign(runs, check) is None
+    assert runs.progress(check.token).signed
+    with pytest.raises(NotPassedError):
+        perform(runs, check, "carol", times=2)
+    assert home.verify("alice", probe("alice")).reason == "no_consent"
+    assert runs.progress(check.token).receipt is None
+
+    perform(runs, check, "alice", times=2)
+    assert home.checks.collect(check.id, "enroll", state="s").receipt["scopes"] == ["verify"]
+    assert home.verify("alice", probe("alice"))
+
+
+def test_a_signature_that_waits_is_checked_at_once_and_serves_no_other_check(home, runs):
+    check = create(home, kind="enroll")
+    with pytest.raises(ConsentError, match="notice has changed"):
+        runs.consent(check.token, Signed(["verify"], "A. Signer", "old", as_guardian=False))
+    assert not runs.progress(check.token).signed
+    home.withdraw("alice", ["verify"])
+    sign(runs, check)
+    login = create(home)
+    with pytest.raises(NotPassedError):
+        perform(runs, login, "alice")
+    assert home.checks.collect(login.id, state="s").reason == "no_consent"
+
+
+def test_mirrored_cameras_do_not_turn_a_browser_round(auth, reopen, fixed):
+    home = reopen(passive_liveness=False, app_origins=APP, mirrored=True)
+    runs = services_of(home).check_runs
+    login = create(home)
+    perform(runs, login, "alice")
+    assert home.checks.collect(login.id, state="s")
+
+    enrolment = create(home, "carol", "enroll")
+    sign(runs, enrolment)
+    perform(runs, enrolment, "carol")
+    assert home.verify("carol", probe("carol"))
+
+    session = home.links.open(home.links.issue("alice")[0].token)
+    version = home.links.invitation(session).notice_version
+    home.links.consent(session, ["verify"], "Alice", version, as_guardian=False)
+    assert home.links.enroll(session, puppet("alice").perform(STEPS), print).photos
+
+
 def test_an_enrolment_dies_with_the_face_or_the_access(home, runs):
     first = create(home, kind="enroll")
     home.suspend("alice")

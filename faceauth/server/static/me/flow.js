@@ -54,7 +54,7 @@ export class Flow {
     if (progress.kind === "manage") return this.#showOwnData();
     if (progress.ending) return this.#showEnding();
     if (progress.tries_left <= 0) return this.#showEnding("failed");
-    if (progress.kind === "enroll" && !progress.receipt) return this.#showNotice();
+    if (progress.kind === "enroll" && !progress.signed) return this.#showNotice();
     return this.#showCamera();
   }
 
