@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from faceauth._util.details import Details
 from faceauth._util.names import short_text
 from faceauth.compliance.consent import ConsentForm
-from faceauth.deployment import backups, restores, setup
+from faceauth.deployment import setup
 from faceauth.deployment.deployment import Deployment
 from faceauth.settings import load_settings
 from faceauth.vault.records import Change
@@ -23,9 +23,15 @@ if TYPE_CHECKING:
 
     from faceauth._util.dates import When
     from faceauth._util.names import SubjectId
+    from faceauth.access.api_keys import ApiKeys
+    from faceauth.access.checks import Checks
+    from faceauth.access.links import Links
+    from faceauth.access.master_keys import KeyAdmin
     from faceauth.calibration.fitting import Fit
+    from faceauth.compliance.audit import AuditLog
     from faceauth.compliance.consent import Receipt
     from faceauth.compliance.reports import Obligation
+    from faceauth.compliance.requests import RequestLog
     from faceauth.compliance.retention import PurgeReport
     from faceauth.decisions.doors import Door
     from faceauth.enrollment.bulk import BulkReport, RowReport
@@ -90,12 +96,6 @@ class FaceAuth:
         self._services = services
         self._subject = self._deployment.subject
         self.settings = self._deployment.settings
-        self.audit = self._services.audit
-        self.requests = self._services.requests
-        self.keys = self._services.master_keys
-        self.api_keys = self._services.api_keys
-        self.links = self._services.links
-        self.checks = self._services.checks
 
     @classmethod
     def create(
@@ -114,6 +114,36 @@ class FaceAuth:
         auth = cls(home, clock, keys=keys, **setup.set_up(home, clock, keys, dict(settings)))
         setup.log_set_up(auth._deployment)
         return auth
+
+    @property
+    def audit(self) -> AuditLog:
+        """The audit log: read it, export it or check its chain."""
+        return self._services.audit
+
+    @property
+    def requests(self) -> RequestLog:
+        """People's requests about their data, with their deadlines."""
+        return self._services.requests
+
+    @property
+    def keys(self) -> KeyAdmin:
+        """The master keys: export or rotate them."""
+        return self._services.master_keys
+
+    @property
+    def api_keys(self) -> ApiKeys:
+        """Keys for the HTTP service."""
+        return self._services.api_keys
+
+    @property
+    def links(self) -> Links:
+        """One-time links to the enrolment page."""
+        return self._services.links
+
+    @property
+    def checks(self) -> Checks:
+        """Face checks in a person's browser."""
+        return self._services.checks
 
     # Decisions
 
@@ -633,6 +663,8 @@ class FaceAuth:
         It changes no home, ledger or key. With a `key_export` it uses no other key. Raises
         `InputError` for a file that is no backup, and `MasterKeyError` if no key opens it.
         """
+        from faceauth.deployment import restores
+
         source = restores.Source(backup, key_export, passphrase, keys, dict(settings))
         return restores.drill(source, home, clock)
 
@@ -654,6 +686,8 @@ class FaceAuth:
         Raises `RestoredStoreError` if another copy may be in service, unless `takeover` retires
         that one. If the newest ledger may be lost, nobody matches until `recover` accepts that.
         """
+        from faceauth.deployment import restores
+
         source = restores.Source(backup, key_export, passphrase, keys, dict(settings))
         restores.restore(source, home, clock, takeover=takeover)
         return cls(home, clock, keys=keys, **settings)
@@ -671,6 +705,8 @@ class FaceAuth:
 
         Raises `MasterKeyError` for a wrong passphrase.
         """
+        from faceauth.deployment import backups
+
         chosen = load_settings(home, **settings)
         return backups.import_keys(Path(key_export), passphrase, chosen, clock)
 
@@ -686,6 +722,8 @@ class FaceAuth:
 
         Raises `InputError` if the ledger is not missing.
         """
+        from faceauth.deployment import backups
+
         backups.rebuild_ledger(load_settings(home, **settings), keys, clock)
 
     def recover(self, *, takeover: bool = False, accept_loss: bool = False) -> int:

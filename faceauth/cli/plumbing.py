@@ -14,6 +14,7 @@ import typer
 
 from faceauth._util.files import creating
 from faceauth._util.safe_text import for_terminal
+from faceauth.cli.tables import lines_of
 from faceauth.errors import DuplicateFaceError, InputError
 
 if TYPE_CHECKING:
@@ -87,8 +88,6 @@ class Run:
         if self.as_json:
             print(as_json(data))
             return
-        from faceauth.cli.tables import lines_of  # Rich is slow to import.
-
         lines = lines_of(headings, rows)
         say(*(lines if len(lines) > 1 else [empty]))
 

@@ -265,7 +265,8 @@ def test_importing_and_admin_work_load_no_heavy_library(auth):
     code = """
 import sys, faceauth
 print([name for name in ("numpy", "sqlalchemy", "pydantic", "cryptography") if name in sys.modules])
-from faceauth.cli import app
+from faceauth.cli.commands import whole_app
+app = whole_app()
 app(["list"], standalone_mode=False), app(["erase", "alice"], standalone_mode=False)
 print([name for name in ("numpy", "cv2", "onnxruntime", "PIL", "sqlalchemy") if name in sys.modules])
 """

@@ -10,7 +10,7 @@ import pytest
 import typer.main
 
 import faceauth
-from faceauth import cli
+from faceauth.cli.commands import whole_app
 from faceauth.evaluation import stress
 from support.helpers import STEPS, others, photos
 from support.puppet import puppet
@@ -74,7 +74,7 @@ def follow(desk, passive, fixed, tmp_path, monkeypatch):
 
 
 def parse(words):
-    command = typer.main.get_command(cli.app)
+    command = typer.main.get_command(whole_app())
     while words and hasattr(command, "commands") and words[0] in command.commands:
         command = command.commands[words.pop(0)]
     assert command.name

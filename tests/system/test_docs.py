@@ -7,7 +7,7 @@ import pytest
 import typer.main
 
 import faceauth
-from faceauth import cli
+from faceauth.cli.commands import whole_app
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -38,5 +38,5 @@ def test_every_setting_and_command_is_in_the_manual():
         name for name in faceauth.settings.Settings.model_fields if f"`{name}`" not in settings
     ] == []
     assert [
-        name for name in typer.main.get_command(cli.app).commands if f"`{name}" not in commands
+        name for name in typer.main.get_command(whole_app()).commands if f"`{name}" not in commands
     ] == []

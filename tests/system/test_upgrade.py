@@ -14,7 +14,8 @@ import typer.main
 from pydantic_core import to_jsonable_python
 
 import faceauth
-from faceauth import FaceAuth, check_signature, cli
+from faceauth import FaceAuth, check_signature
+from faceauth.cli.commands import whole_app
 from faceauth.settings import Settings
 from support import assets, release
 from support.helpers import others, python
@@ -283,7 +284,7 @@ print(json.dumps([faceauth.__all__, list(faceauth.settings.Settings.model_fields
     exported, settings, options = json.loads(release.run("-c", code)[1])
     assert [name for name in exported if not hasattr(faceauth, name)] == []
     assert set(settings) <= Settings.model_fields.keys()
-    top = typer.main.get_command(cli.app)
+    top = typer.main.get_command(whole_app())
     for *path, option in options:
         command = reduce(lambda group, name: group.commands[name], path, top)
         assert any(option in each.opts for each in command.params), (path, option)
