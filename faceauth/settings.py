@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
+from dateutil.tz import tzlocal
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -101,8 +102,6 @@ class Settings(BaseModel):
 
     @property
     def zone(self) -> tzinfo:
-        from dateutil.tz import tzlocal  # Slow to import, and no decision needs it.
-
         return self.timezone or tzlocal()
 
     def require_folders(self) -> None:

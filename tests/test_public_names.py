@@ -90,9 +90,9 @@ def test_every_type_in_a_public_signature_is_exported():
 
 def test_every_method_of_a_home_has_a_docstring(make):
     auth = make()
-    parts = [getattr(auth, name) for name in public(dir(auth))]
-    kinds = {type(auth), faceauth.Door, *(type(part) for part in parts if not callable(part))}
-    methods = [method for kind in kinds - {faceauth.Settings} for method in methods_of(kind)]
+    parts = [auth.audit, auth.requests, auth.keys, auth.api_keys, auth.links, auth.checks]
+    kinds = {type(auth), faceauth.Door, *map(type, parts)}
+    methods = [method for kind in kinds for method in methods_of(kind)]
     assert [method.__qualname__ for method in methods if not method.__doc__] == []
 
 

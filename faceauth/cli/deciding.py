@@ -10,12 +10,12 @@ from faceauth._util.safe_text import for_terminal
 from faceauth.cli.plumbing import Person, Run, command, group
 from faceauth.errors import InputError
 from faceauth.results import Prompt, Result
+from faceauth.settings import FILE_NAME, load_settings
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from faceauth.vision.decode import ImageInput
-from faceauth.settings import FILE_NAME, load_settings
 
 app = group("")
 
@@ -70,7 +70,7 @@ def verify(
     """Is this photo, video or camera of this person?"""
     if sum(each is not None for each in (photo, video, camera)) != 1 or (answer and not video):
         raise InputError("give one of a PHOTO, --video or --camera; --answer goes with --video")
-    auth = run.auth
+    auth = run.auth_to_decide
     if camera is not None:
         result = auth.authenticate(
             subject_id, camera, prompt, challenge=challenge, liveness=liveness, device=device
@@ -95,7 +95,7 @@ def challenge(run: Run, subject_id: Person, device: Device = None) -> bool:
 @command(app)
 def identify(run: Run, photo: Photo, liveness: Passive = False, device: Device = None) -> bool:
     """Who is this, among those who allow identification?"""
-    return show_result(run, run.auth.identify(photo, liveness=liveness, device=device))
+    return show_result(run, run.auth_to_decide.identify(photo, liveness=liveness, device=device))
 
 
 @command(app)

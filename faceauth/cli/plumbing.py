@@ -53,6 +53,14 @@ class Run:
 
         return self.keep(FaceAuth(self.home))
 
+    @cached_property
+    def auth_to_decide(self) -> "FaceAuth":
+        """The same, with its embedder on the way."""
+        from faceauth.cli.head_start import load_embedder_meanwhile
+
+        load_embedder_meanwhile(self.auth.settings)
+        return self.auth
+
     @property
     def services(self) -> "Services":
         from faceauth.auth import services_of

@@ -18,7 +18,7 @@ def cached(folder: Path, model: ModelFile, name: str, build: Callable[[], bytes]
     """What `build` returns. An entry that is missing or damaged is built again."""
     path = folder / f"{name}-{model.sha256[:12]}-{_recipe_version()}"
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=0) as file:  # A buffer would copy it all once more.
             digest = file.read(_DIGEST_BYTES)
             content = file.read()
         if hashlib.sha256(content).digest() == digest:

@@ -1,6 +1,7 @@
 """Opens SFace on the fastest graph that this machine computes correctly."""
 
 import logging
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
@@ -21,13 +22,26 @@ if TYPE_CHECKING:
 MIN_AGREEMENT = 0.975
 
 _log = logging.getLogger("faceauth")
+_opening: dict[Runtime, Future[tuple[Network, str]]] = {}
 
 
 def open_embedder(runtime: Runtime, variant: str | None = None) -> tuple[Network, str]:
     """The session and its variant: `int8`, `paired`, `uint8`, `half` or `float`."""
-    path = ensure_model(EMBEDDER, runtime.model_dir)
     if variant:
-        return _load(runtime, path, variant), variant
+        return _load(runtime, ensure_model(EMBEDDER, runtime.model_dir), variant), variant
+    begun = _opening.pop(runtime, None)
+    return begun.result() if begun else _open_fastest(runtime)
+
+
+def begin_opening(runtime: Runtime) -> None:
+    """Does the work of the next `open_embedder` on another thread. Little of it needs Python's lock."""
+    thread = ThreadPoolExecutor(1, "faceauth-opening")
+    _opening[runtime] = thread.submit(_open_fastest, runtime)
+    thread.shutdown(wait=False)
+
+
+def _open_fastest(runtime: Runtime) -> tuple[Network, str]:
+    path = ensure_model(EMBEDDER, runtime.model_dir)
     answer = cached(runtime.cache_dir, EMBEDDER, "probe", lambda: _float_answer(path))
     expected = np.frombuffer(answer, np.float32)
     # Checked at every start, since a cache folder can be copied to another machine.
