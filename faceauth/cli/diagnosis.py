@@ -132,6 +132,7 @@ def _retention(auth: FaceAuth) -> str:
 def _languages(auth: FaceAuth) -> str:
     codes = catalogue.codes(auth.settings.home)
     for code in codes:
+        catalogue.require_whole(code, auth.settings.home)
         auth.notice(code)
     return ", ".join(codes)
 

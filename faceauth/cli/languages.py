@@ -36,6 +36,7 @@ def add(run: Run, code: Annotated[str, typer.Argument(help="Such as it or pt-br.
 
 def _checked(code: str, home: Path) -> dict[str, str | None]:
     try:
+        catalogue.require_whole(code, home)
         name = catalogue.load(code, home)["language"]["name"]
     except SettingsError as error:
         return {"code": code, "name": None, "problem": str(error)}

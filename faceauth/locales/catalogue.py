@@ -5,20 +5,29 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from string import Template
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from faceauth._util.validation import read_toml, suggestion
 from faceauth.errors import InputError, SettingsError
 
 FOLDER_NAME = "locales"
 ENGLISH = "en"
+# With more of its phrases still in English, a language is a draft, and visitors are not offered it.
+MAX_ENGLISH_SHARE = 0.5
 
 Tables: TypeAlias = dict[str, dict[str, str]]
 
 _SHIPPED = Path(__file__).parent
 _CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,2}")
 _OPEN_TABLES = ("purposes", "texts")  # Their keys are the home's own.
-_KEYS_SHOWN = 8
+_KEYS_SHOWN = 20
+
+
+class _Language(NamedTuple):
+    """`gaps` names each phrase for which English stands in."""
+
+    tables: Tables
+    gaps: tuple[str, ...] = ()
 
 
 def code_of(language: object) -> str:
@@ -54,11 +63,14 @@ def find(language: object, home: Path | None) -> str:
 
 
 def names(home: Path | None) -> dict[str, str]:
-    """Each usable language's own name for itself. `doctor` reports those that are left out."""
+    """Each language that is fit to offer, by its own name. `doctor` reports those that are left out."""
+    phrases = sum(map(len, shipped(ENGLISH).values()))
     found = {}
     for code in codes(home):
         with suppress(SettingsError):
-            found[code] = load(code, home)["language"]["name"]
+            language = _language(code, home)
+            if len(language.gaps) <= MAX_ENGLISH_SHARE * phrases:
+                found[code] = language.tables["language"]["name"]
     return found
 
 
@@ -69,10 +81,24 @@ def shipped(code: str) -> Tables:
 
 
 def load(code: str, home: Path | None) -> Tables:
-    """Raises `SettingsError` for an unknown key, and for a new language that lacks a phrase."""
+    """Raises `SettingsError` for a file that cannot be read, or has an unknown key."""
+    return _language(code, home).tables
+
+
+def require_whole(code: str, home: Path | None) -> None:
+    """Raises as `load` does, and also if English has to stand in for any phrase."""
+    if gaps := _language(code, home).gaps:
+        more = f" and {len(gaps) - _KEYS_SHOWN} more" if len(gaps) > _KEYS_SHOWN else ""
+        raise SettingsError(
+            f"{files(home)[code]} lacks these phrases: {', '.join(gaps[:_KEYS_SHOWN])}{more}; "
+            "they are shown in English"
+        )
+
+
+def _language(code: str, home: Path | None) -> _Language:
     path = files(home).get(code)
     if path is None:
-        return shipped(code)
+        return _Language(shipped(code))
     try:
         saved = path.stat()
     except OSError as error:
@@ -81,14 +107,13 @@ def load(code: str, home: Path | None) -> Tables:
 
 
 @lru_cache(maxsize=64)
-def _load_own(code: str, path: Path, _version: tuple[int, int]) -> Tables:
+def _load_own(code: str, path: Path, _version: tuple[int, int]) -> _Language:
     """Every request for a page asks, so a file is parsed only when it has changed."""
     own = _read(path)
     if _primary(code) not in _shipped_codes():
-        _require_whole(own, path)
-        return own
+        return _filled_with_english(own, code)
     base = shipped(_primary(code))
-    return {table: base.get(table, {}) | own.get(table, {}) for table in base | own}
+    return _Language({table: base.get(table, {}) | own.get(table, {}) for table in base | own})
 
 
 def template() -> str:
@@ -127,16 +152,18 @@ def _read(path: Path) -> Tables:
     return tables
 
 
-def _require_whole(own: Tables, path: Path) -> None:
-    missing = []
+def _filled_with_english(own: Tables, code: str) -> _Language:
+    """A release may add a phrase, or a value to one, and that must not lock the doors."""
+    gaps = []
     for table, phrases in shipped(ENGLISH).items():
         for key, english in phrases.items():
             text = own.setdefault(table, {}).setdefault(key, "")
             if english and not text.strip():
-                missing.append(f"{table}.{key}")
+                gaps.append(f"{table}.{key}")
             elif values_of(text) != values_of(english):
-                wanted = ", ".join(f"${{{name}}}" for name in sorted(values_of(english)))
-                raise SettingsError(f"{path}: {table}.{key} must fill in {wanted or 'no value'}")
-    if missing:
-        more = f" and {len(missing) - _KEYS_SHOWN} more" if len(missing) > _KEYS_SHOWN else ""
-        raise SettingsError(f"{path} lacks these phrases: {', '.join(missing[:_KEYS_SHOWN])}{more}")
+                wanted = " and ".join(f"${{{name}}}" for name in sorted(values_of(english)))
+                gaps.append(f"{table}.{key} (it must fill in {wanted or 'no value'})")
+            else:
+                continue
+            own[table][key] = code if (table, key) == ("language", "name") else english
+    return _Language(own, tuple(gaps))

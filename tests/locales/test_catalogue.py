@@ -34,19 +34,30 @@ def test_a_file_in_the_home_adds_a_language(auth, reopen):
 @pytest.mark.parametrize(
     ("table", "key", "text", "cause"),
     [
-        ("hints", "spoof", None, "lacks these phrases: hints.spoof$"),
-        ("notice", "rights", " ", "lacks these phrases: notice.rights$"),
-        ("notice", "purpose", "Σκοπός: ${σκοπός}", r"must fill in \$\{purpose\}"),
-        ("hints", "spof", "x", "did you mean 'spoof'"),
+        ("hints", "match", None, "lacks these phrases: hints.match;"),
+        ("notice", "rights", " ", "lacks these phrases: notice.rights;"),
+        ("notice", "purpose", "Σκοπός: ${σκοπός}", "notice.purpose (it must fill in ${purpose})"),
     ],
 )
-def test_a_new_language_must_be_whole(auth, table, key, text, cause):
+def test_english_fills_a_gap_and_doctor_names_it(auth, reopen, run, table, key, text, cause):
     tables = disguised()
     tables[table][key] = text
     if text is None:
         del tables[table][key]
     add_language(auth.settings.home, "el").write_text(tomli_w.dumps(tables))
-    with pytest.raises(SettingsError, match=cause):
+    greek = reopen(language="el")
+    assert greek.verify("alice", probe("alice"))
+    assert greek.notice().startswith(tables["notice"]["title"])
+    assert (
+        catalogue.load("el", auth.settings.home)[table][key] == catalogue.shipped("en")[table][key]
+    )
+    assert "el" in catalogue.names(auth.settings.home)
+    assert cause in run("doctor", 1).out
+
+
+def test_a_misspelt_key_is_refused(auth):
+    add_language(auth.settings.home, "el").write_text('hints.spof = "x"')
+    with pytest.raises(SettingsError, match="did you mean 'spoof'"):
         auth.notice("el")
     assert "el" not in catalogue.names(auth.settings.home)
 
@@ -69,6 +80,7 @@ def test_an_unknown_language_is_refused(auth, reopen, language):
 def test_the_command_writes_a_file_to_translate_and_checks_it(auth, run):
     run("languages add it")
     assert "lacks these phrases: language.name, hints.match" in run("languages", 1).out
+    assert "it" not in catalogue.names(auth.settings.home)
     path = auth.settings.home / "locales/it.toml"
     path.write_text(re.sub(r"(?m)^# (?=\w+ =)", "", path.read_text()))
     assert "lacks" not in run("languages").out
