@@ -15,7 +15,7 @@ from faceauth.vision.track import Pose, Sighting
 
 BEST_FRAMES = 3
 # Once this many frames are usable, only one in so many is measured for a place among the best.
-AMPLE_FRAMES = 25
+AMPLE_FRAMES = 10
 MEASURE_EVERY = 4
 # Who it is and the passive score are sampled at these intervals, from frames that face the camera.
 IDENTITY_EVERY = 12
@@ -46,6 +46,7 @@ class Footage:
         self._last_frontal: Sighting | None = None
         self._last_fault: Unusable | None = None
         self._identified_track = 0
+        self._measure_due = 0
         self._identity_due = 0
         self._passive_due = 0
         self._passive_scores: deque[float | None] = deque(maxlen=MAX_PASSIVE_SAMPLES)
@@ -61,6 +62,7 @@ class Footage:
             self._last_frontal = sighting
         if self._is_worth_measuring(sighting):
             self._last_fault = self._measure(sighting)
+            self._measure_due = self._seen + MEASURE_EVERY
         if self._last_fault:
             self._refusals[self._last_fault] += 1
         else:
@@ -76,6 +78,8 @@ class Footage:
     def check_identity(self, sighting: Sighting) -> None:
         likeness = self._likeness_of(self._cut_out(sighting))
         self._continuity.sample(likeness, sighting.averted, self._seen)
+        if not self._continuity.is_in_doubt:
+            self._identity_due = self._seen + IDENTITY_EVERY
 
     @property
     def one_person(self) -> bool:
@@ -112,8 +116,10 @@ class Footage:
     def _is_worth_measuring(self, sighting: Sighting) -> bool:
         if self.usable < AMPLE_FRAMES:
             return True
-        is_due = self._seen % MEASURE_EVERY == 0 or self._needs_identity(sighting)
-        return sighting.is_frontal and is_due
+        if not (sighting.is_frontal and sighting.is_detected):
+            return False
+        is_new_pose = not self._best[sighting.pose]
+        return self._seen >= self._measure_due or is_new_pose or self._needs_identity(sighting)
 
     def _needs_identity(self, sighting: Sighting) -> bool:
         is_new = sighting.track != self._identified_track or sighting.is_abrupt

@@ -3,6 +3,7 @@
 import cmath
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ CHEEKS = (234, 454)
 FOREHEAD_AND_CHIN = (10, 152)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Mesh:
     """`points` is (468, 3) in pixels: x, y and depth. `crop` is what the model saw.
 
@@ -43,12 +44,12 @@ class Mesh:
     def roll(self) -> float:
         return cmath.phase(self.flat[RIGHT_EYE[1]] - self.flat[LEFT_EYE[0]])
 
-    @property
+    @cached_property
     def yaw(self) -> float:
         """In degrees, positive when the nose points to the image's right."""
         return self._tilt(*CHEEKS)
 
-    @property
+    @cached_property
     def pitch(self) -> float:
         """In degrees, positive when looking down."""
         return self._tilt(*FOREHEAD_AND_CHIN)

@@ -21,6 +21,10 @@ MAX_MISSED_AVERTED = 90
 # swapped. Under the second it may have been, or the face moved fast.
 MIN_CONTINUITY = 0.33
 SMOOTH_CONTINUITY = 0.75
+# The mesh alone follows a calm face for this many frames between detections. A calm face moves
+# less than this share of its size from one frame to the next.
+MAX_UNDETECTED = 2
+MAX_CALM_SHIFT = 0.08
 # An unlit frame of a strobing camera: nearly black, or far darker than the frame before.
 UNLIT_LEVEL = 12
 UNLIT_SHARE = 0.4
@@ -48,7 +52,8 @@ class Pose(StrEnum):
 class Sighting:
     """`track` changes whenever the face is lost, jumps or is cut to another picture.
 
-    `is_abrupt` says that it changed enough since the last frame to be someone else's.
+    `is_abrupt` says that it changed enough since the last frame to be someone else's. Unless
+    it `is_detected`, the face is the last frame's, moved with the mesh.
     """
 
     track: int
@@ -58,6 +63,7 @@ class Sighting:
     mesh: Mesh
     thumbnail: np.ndarray = field(repr=False)
     is_abrupt: bool
+    is_detected: bool = True
 
     @property
     def pose(self) -> Pose:
@@ -81,13 +87,17 @@ class Tracker:
         self._tracks = 0
         self._missed = 0
         self._level = 0.0
+        self._undetected = 0
+        self._is_calm = False
 
     def see(self, frame: ImageInput) -> Sighting | Unusable:
         found = self._find(decode(frame))
         if isinstance(found, Sighting):
+            self._is_calm = self._last is not None and _is_calm(self._last, found)
             self._last = found
             self._missed = 0
             return found
+        self._is_calm = False
         self._missed += 1
         was_frontal = self._last is None or self._last.is_frontal
         if self._missed > (MAX_MISSED if was_frontal else MAX_MISSED_AVERTED):
@@ -99,6 +109,31 @@ class Tracker:
         self._level = float(picture.pixels[::16, ::16].mean())
         if self._level < max(UNLIT_LEVEL, UNLIT_SHARE * before):
             return Unusable(Reason.LOW_QUALITY, Flaw.TOO_DARK)
+        return self._followed(picture) or self._detected(picture)
+
+    def _followed(self, picture: Picture) -> Sighting | None:
+        """None unless the mesh finds the face about where it was, and looking as it did."""
+        last = self._last
+        if last is None or not self._is_calm or self._undetected >= MAX_UNDETECTED:
+            return None
+        if picture.pixels.shape != last.picture.pixels.shape:
+            return None
+        mesh = self._landmarker.fit(picture.pixels, last.face, last.mesh)
+        if mesh is None:
+            return None
+        face = last.face.moved(Similarity(shift=_shift(last.mesh, mesh)))
+        thumbnail = _thumbnail(mesh)
+        is_abrupt = _continuity(last.thumbnail, thumbnail) < SMOOTH_CONTINUITY
+        sighting = Sighting(
+            last.track, picture, face, False, mesh, thumbnail, is_abrupt, is_detected=False
+        )
+        if not _is_calm(last, sighting):
+            return None
+        self._undetected += 1
+        return sighting
+
+    def _detected(self, picture: Picture) -> Sighting | Unusable:
+        self._undetected = 0
         faces, picture, precise = self._detector.find(picture)
         if not faces:
             return Unusable(Reason.NO_FACE)
@@ -134,6 +169,15 @@ def pose_of(mesh: Mesh) -> Pose:
     if mesh.pitch < UP_PITCH:
         return Pose.UP
     return Pose.DOWN if mesh.pitch > DOWN_PITCH else Pose.FRONT
+
+
+def _is_calm(last: Sighting, sighting: Sighting) -> bool:
+    is_near = abs(_shift(last.mesh, sighting.mesh)) < MAX_CALM_SHIFT * last.face.size
+    return is_near and sighting.track == last.track and not sighting.is_abrupt
+
+
+def _shift(before: Mesh, after: Mesh) -> complex:
+    return complex((after.flat - before.flat).mean())
 
 
 def _follows(last: Sighting, sighting: Sighting, continuity: float) -> bool:
