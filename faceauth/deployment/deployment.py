@@ -16,7 +16,6 @@ from faceauth.privacy.rules import Rules
 from faceauth.settings import Settings
 from faceauth.vault import queries
 from faceauth.vault.providers import KeyProvider
-from faceauth.vault.records import State
 from faceauth.vault.store import Clock, Store
 from faceauth.vault.transaction import Transaction
 
@@ -63,14 +62,14 @@ class Deployment:
         """Once it commits, this process has let go of whatever it erased."""
         with self.store.transaction(durable=durable) as txn:
             yield txn
-        self._follow(txn.state)
+        self._follow(txn, patient=durable)
 
     @contextmanager
     def decision(self) -> Iterator[Transaction]:
         """The transaction that settles decisions, which shares its wait for the disk with others."""
         with self.store.decision() as txn:
             yield txn
-        self._follow(txn.state)
+        self._follow(txn, patient=False)
 
     @contextmanager
     def auditing_refusal(self, action: str, lookup: bytes | None) -> Iterator[None]:
@@ -114,10 +113,11 @@ class Deployment:
         self.duplicates_gallery.close()
         self.store.close()
 
-    def _follow(self, state: State) -> None:
-        self.models.follow(state)
-        self.gallery.follow(state.revision)
-        self.duplicates_gallery.follow(state.revision)
+    def _follow(self, txn: Transaction, *, patient: bool) -> None:
+        """A large gallery takes seconds to open, and no door may wait for that."""
+        self.models.follow(txn.state)
+        for gallery in (self.gallery, self.duplicates_gallery):
+            gallery.follow(txn.state.revision, patient=patient or txn.needs_scrub)
 
 
 def rules_for(settings: Settings) -> Rules:

@@ -68,12 +68,18 @@ class LiveGallery:
         """The store's, as of the last change that was read."""
         return self._revision
 
-    def follow(self, revision: int | None = None) -> None:
+    def follow(self, revision: int | None = None, *, patient: bool = True) -> None:
+        """Unless `patient`, it leaves the work to the idle check while the gallery is in use."""
         if self._index is None or (revision is not None and revision <= self._revision):
             return
-        with forks.critical, self._lock:
-            if self._time:
-                self._update(self._index, self._time)
+        with forks.critical:
+            if not self._lock.acquire(blocking=patient):
+                return
+            try:
+                if self._time:
+                    self._update(self._index, self._time)
+            finally:
+                self._lock.release()
 
     def close(self) -> None:
         self._closed.set()

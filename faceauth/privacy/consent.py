@@ -15,7 +15,7 @@ def holds(person: Person, scope: Scope, rules: Rules) -> bool:
     return (
         grant is not None
         and grant.method in rules.methods
-        and all(grant.terms.get(term) == rules.terms[term] for term in rules.binding_terms)
+        and rules.binding_terms.items() <= grant.terms.items()
     )
 
 

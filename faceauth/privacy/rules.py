@@ -69,10 +69,8 @@ class Rules:
             None,
         )
         self.terms = {term: digest(self._term(term)) for term in get_args(Term)}
-        self.binding_terms = {
-            "purpose",
-            *(term for rule in rules.renewal for term in rule.when_changed),
-        }
+        binding = {"purpose", *(term for rule in rules.renewal for term in rule.when_changed)}
+        self.binding_terms = {term: self.terms[term] for term in binding}
         self.retention_digest = digest(f"{self.idle_period} {self.audit_period}")
         self._bans = [ban for ban in rules.ban if self._applies_here(ban)]
 

@@ -1,12 +1,15 @@
 """Decides whether a request is served, in such a way that no caller's load is another's wait."""
 
+import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 import anyio
 from starlette.exceptions import HTTPException
 
+from faceauth.access.api_keys import ApiKey
 from faceauth.auth import FaceAuth
 from faceauth.server import credentials, limits
 from faceauth.server.connections import Connection
@@ -15,17 +18,28 @@ from faceauth.server.fairness import Allowance, FairQueue
 
 MAX_REMEMBERED = 10_000
 CHECKING_THREADS = 4
+# For this long, a key that has been revoked can still have a body read before it is refused.
+RECENT_SECONDS = 1
+
+
+@dataclass(frozen=True, slots=True)
+class _Accepted:
+    caller: bytes
+    key: ApiKey | None
+    path: str
+    at: float
 
 
 class Admission:
     """A caller is a key or a token. Until the store has accepted one, it is a network address.
 
-    Remembering a secret only spares it the strangers' queue: the store checks every request.
+    Remembering a secret only spares it the strangers' queue: the store checks every request. For a
+    busy door's pictures it does so in the worker, where that costs a fraction as much.
     """
 
     def __init__(self, auth: FaceAuth) -> None:
         self._auth = auth
-        self._remembered: OrderedDict[bytes, bytes] = OrderedDict()
+        self._remembered: OrderedDict[bytes, _Accepted] = OrderedDict()
         self._slow_lane = FairQueue(1, common=0)
         self._checks = FairQueue(CHECKING_THREADS, common=CHECKING_THREADS // 2)
         self._threads = anyio.CapacityLimiter(CHECKING_THREADS + 1)
@@ -47,9 +61,12 @@ class Admission:
         self, connection: Connection, address: str, path: str, secret: str
     ) -> AsyncIterator[Pass]:
         """Raises 401, 403, 429 or 503."""
-        caller = self._remembered.get(credentials.fingerprint(secret))
         holder = None
-        if caller is None:
+        if last := self._remembered.get(credentials.fingerprint(secret)):
+            caller = last.caller
+            if last.key and last.path == path and time.monotonic() - last.at < RECENT_SECONDS:
+                holder = credentials.provisional(path, secret, last.key)
+        else:
             connection.belongs_to(address, stranger=True)
             async with self._paced(connection):
                 holder = await self._check(path, secret)
@@ -84,7 +101,7 @@ class Admission:
         except HTTPException:
             self._remembered.pop(known_as, None)
             raise
-        self._remembered[known_as] = holder.caller
+        self._remembered[known_as] = _Accepted(holder.caller, holder.key, path, time.monotonic())
         self._remembered.move_to_end(known_as)
         if len(self._remembered) > MAX_REMEMBERED:
             self._remembered.popitem(last=False)

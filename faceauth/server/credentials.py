@@ -14,6 +14,9 @@ from faceauth.vocabulary import Role
 
 OPEN_PATHS = ("/health", *page_routes.PATHS)
 BROWSER_ROUTES = "/v1/browser/"
+# These routes do nothing but run one job.
+JOB_PATHS = ("/v1/verify", "/v1/identify")
+REVOKED = "this key is unknown or was revoked"
 # An admin's key opens every path but those that take a token.
 PATHS_OF = {
     Role.DEVICE: ("/v1/verify", "/v1/identify", "/v1/challenge"),
@@ -59,11 +62,15 @@ TOKEN_KINDS = {
 
 @dataclass(frozen=True, slots=True)
 class Pass:
-    """A credential that the store has just accepted: an API key, or else a token."""
+    """A credential that the store has just accepted: an API key, or else a token.
+
+    A key that `is_provisional` was accepted for an earlier request, and its job must check it.
+    """
 
     secret: str = field(repr=False)
     actor: str
     key: ApiKey | None = None
+    is_provisional: bool = False
 
     @property
     def caller(self) -> bytes:
@@ -98,7 +105,18 @@ def check(auth: FaceAuth, path: str, secret: str) -> Pass:
     key = _key_behind(auth, secret)
     if key.role is not Role.ADMIN and path not in PATHS_OF[key.role]:
         raise HTTPException(403, f"a {key.role} key may call only {', '.join(PATHS_OF[key.role])}")
-    return Pass(secret, f"key {key.name}", key)
+    return Pass(secret, _actor_of(key), key)
+
+
+def provisional(path: str, secret: str, key: ApiKey) -> Pass | None:
+    """For a secret that has opened this path before. None where no job could check it."""
+    if path not in JOB_PATHS or key.role is not Role.DEVICE or secret.startswith(sessions.PREFIX):
+        return None
+    return Pass(secret, _actor_of(key), key, is_provisional=True)
+
+
+def _actor_of(key: ApiKey) -> str:
+    return f"key {key.name}"
 
 
 def _key_behind(auth: FaceAuth, secret: str) -> ApiKey:
@@ -107,7 +125,7 @@ def _key_behind(auth: FaceAuth, secret: str) -> ApiKey:
         refusal = "this session has ended; sign in again"
     else:
         key = auth.api_keys.check(secret)
-        refusal = "this key is unknown or was revoked"
+        refusal = REVOKED
     if key is None:
         raise unauthorised(refusal)
     return key

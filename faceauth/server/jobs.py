@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 from faceauth._util.memory import release_freed_memory
 from faceauth.access.api_keys import ApiKey
@@ -26,6 +26,13 @@ class TooLarge:
     cause: str
 
 
+class Revoked:
+    """The caller's key is no longer in force."""
+
+
+Unrun: TypeAlias = NeedsMemory | TooLarge | Revoked
+
+
 @dataclass(frozen=True, slots=True)
 class Decided:
     """The device gets the `verdict`. The `reason` is for the metrics."""
@@ -36,15 +43,21 @@ class Decided:
 
 @dataclass(frozen=True, slots=True)
 class Job(Generic[Outcome]):
-    """`work` is a module's function, or a `partial` of one. `memory` is what decoding may take."""
+    """`work` is a module's function, or a `partial` of one. `memory` is what decoding may take.
+
+    `secret` is that of an API key which has still to be checked.
+    """
 
     work: Callable[[FaceAuth, Sequence[bytes]], Outcome]
     actor: str
     memory: int
     uploads: Sequence[bytes] = field(repr=False)
+    secret: str | None = field(default=None, repr=False)
 
-    def run(self, auth: FaceAuth) -> Outcome | NeedsMemory | TooLarge:
-        """Nothing is decoded, and no attempt is counted, unless the uploads fit."""
+    def run(self, auth: FaceAuth) -> Outcome | Unrun:
+        """Nothing is decoded, and no attempt is counted, unless the key holds and the uploads fit."""
+        if self.secret is not None and auth.api_keys.check(self.secret) is None:
+            return Revoked()
         need = _weigh(self.uploads)
         if isinstance(need, TooLarge) or need.size > self.memory:
             return need

@@ -19,9 +19,9 @@ from faceauth._util.names import MAX_ID_CHARACTERS
 from faceauth.access.api_keys import ApiKey
 from faceauth.auth import FaceAuth, services_of
 from faceauth.server import limits, problems
-from faceauth.server.credentials import Pass
+from faceauth.server.credentials import REVOKED, Pass, unauthorised
 from faceauth.server.fairness import FairQueue
-from faceauth.server.jobs import Job, NeedsMemory, Outcome, TooLarge
+from faceauth.server.jobs import Job, NeedsMemory, Outcome, Revoked, TooLarge
 from faceauth.server.metrics import Metrics
 from faceauth.server.workers import Workers
 from faceauth.vision.budget import decoding_within
@@ -107,7 +107,8 @@ class Caller:
     ) -> Outcome:
         """In a worker, within the budgets for pixels. `work` is a function of `jobs`."""
         service = self.service
-        job = Job(work, self._actor, limits.SURE_DECODING_BYTES, list(map(_taken, uploads)))
+        secret = self.token if self.holder.is_provisional else None
+        job = Job(work, self._actor, limits.SURE_DECODING_BYTES, list(map(_taken, uploads)), secret)
         if sum(map(len, job.uploads)) > limits.SURE_BUFFERED_BYTES:
             release_freed_memory()  # The body's pieces, and the form's copy of them.
         async with service.for_jobs.turn(self.token):
@@ -119,6 +120,8 @@ class Caller:
                 service.for_jobs.turn((self.token, "large")),
             ):
                 outcome = await service.workers.run(replace(job, memory=outcome.size))
+        if isinstance(outcome, Revoked):
+            raise unauthorised(REVOKED)
         if isinstance(outcome, TooLarge):
             raise HTTPException(413, outcome.cause)
         return outcome

@@ -23,7 +23,7 @@ from faceauth._util.memory import release_freed_memory
 from faceauth.auth import FaceAuth
 from faceauth.errors import FaceAuthError, UnavailableError
 from faceauth.server import jobs
-from faceauth.server.jobs import Job, NeedsMemory, Outcome, TooLarge
+from faceauth.server.jobs import Job, Outcome, Unrun
 
 # More than one, so that a long clip or a wait for the disk does not hold up a whole core.
 THREADS_PER_WORKER = 4
@@ -43,7 +43,7 @@ class Workers(Protocol):
     def process_ids(self) -> list[int]:
         """Those other than this one."""
 
-    async def run(self, job: Job[Outcome]) -> Outcome | NeedsMemory | TooLarge: ...
+    async def run(self, job: Job[Outcome]) -> Outcome | Unrun: ...
 
 
 class Threads:
@@ -56,7 +56,7 @@ class Threads:
     def process_ids(self) -> list[int]:
         return []
 
-    async def run(self, job: Job[Outcome]) -> Outcome | NeedsMemory | TooLarge:
+    async def run(self, job: Job[Outcome]) -> Outcome | Unrun:
         return await anyio.to_thread.run_sync(job.run, self._auth, limiter=self._threads)
 
 
@@ -81,7 +81,7 @@ class Processes:
 
         asyncio.run(load())
 
-    async def run(self, job: Job[Outcome]) -> Outcome | NeedsMemory | TooLarge:
+    async def run(self, job: Job[Outcome]) -> Outcome | Unrun:
         for index, worker in enumerate(self._workers):
             if not worker.process.is_alive():
                 _log.error(

@@ -1,6 +1,7 @@
 """Threads and processes on one home, and the limits on guessing."""
 
 import multiprocessing
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -10,6 +11,7 @@ import pytest
 from faceauth import FaceAuth, Reason
 from faceauth.decisions.settlement import Settler
 from faceauth.liveness.examiner import Examiner
+from faceauth.matching.index import TemplateIndex
 from faceauth.privacy import throttle
 from support.helpers import Clock, enrol, photos, probe, python, scene
 
@@ -151,3 +153,23 @@ def test_identify_is_rate_limited_by_misses_and_never_disabled(auth, clock):
     assert auth.identify(probe("alice"), device="garage")
     clock.advance(seconds=1)
     assert auth.identify(probe("alice"))
+
+
+def test_a_door_does_not_wait_while_the_gallery_opens(auth, monkeypatch):
+    auth.grant_consent("alice", "signed", ["verify", "identify"])
+    opening = threading.Event()
+    decided = threading.Event()
+    put = TemplateIndex.put
+
+    def slowly(index, templates):
+        opening.set()
+        assert decided.wait(30), "the verification waited for the gallery"
+        put(index, templates)
+
+    monkeypatch.setattr(TemplateIndex, "put", slowly)
+    with ThreadPoolExecutor(1) as pool:
+        found = pool.submit(auth.identify, probe("alice"))
+        assert opening.wait(30)
+        assert auth.verify("alice", probe("alice"))
+        decided.set()
+        assert found.result().subject_id == "alice"

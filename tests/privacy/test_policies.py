@@ -75,7 +75,7 @@ def test_a_combination_is_as_strict_as_each_part(names):
         assert together.idle_period.rough_days <= alone.idle_period.rough_days
         assert together.audit_period.rough_days >= alone.audit_period.rough_days
         assert together.high_level_for or not alone.high_level_for
-        assert together.binding_terms >= alone.binding_terms
+        assert together.binding_terms.keys() >= alone.binding_terms.keys()
         assert not alone.guardian or together.guardian.below >= alone.guardian.below
         assert all(together.ban_on(scope) for scope in faceauth.Scope if alone.ban_on(scope))
 
