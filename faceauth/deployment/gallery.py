@@ -10,16 +10,15 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from faceauth._util import forks
+from faceauth.deployment.sieve import Sieve
 from faceauth.errors import FaceAuthError, IntegrityError
-from faceauth.privacy import eligibility, retention
+from faceauth.privacy import retention
 from faceauth.privacy.rules import Rules
 from faceauth.results import Reason
-from faceauth.vault import people, queries, template_parts, template_rows
+from faceauth.vault import queries, template_parts, template_rows
 from faceauth.vault.queries import GalleryRow
-from faceauth.vault.records import Person
 from faceauth.vault.store import Store
 from faceauth.vault.timeline import Time
-from faceauth.vocabulary import Scope
 
 if TYPE_CHECKING:
     from faceauth.matching.index import TemplateIndex
@@ -124,26 +123,25 @@ class LiveGallery:
         self._take(index, queries.gallery_rows(database, self._expired.union(due)), time)
 
     def _take(self, index: TemplateIndex, rows: Sequence[GalleryRow], time: Time) -> None:
+        sieve = Sieve(self._store.keys, self._rules, time, for_duplicates=self._for_duplicates)
         templates = {}
         for row in rows:
-            if template := self._template(row, index.model, time):
+            if template := self._template(row, index.model, sieve):
                 templates[row.id] = template
             else:
                 index.remove(row.id)
         if templates:
             index.put(templates)
 
-    def _template(self, row: GalleryRow, model: str, time: Time) -> bytes | None:
+    def _template(self, row: GalleryRow, model: str, sieve: Sieve) -> bytes | None:
         self._expired.discard(row.lookup)
         if not (row.searchable or self._for_duplicates) or row.model != model:
             return None
         keys = self._store.keys
         try:
-            keys.refresh_for(row.person_key)
-            keys.refresh_for(row.template_key)
-            _, person = people.unseal(keys, row.lookup, row.person_key, row.record)
-            refusal = self._refusal(person, time)
+            refusal = sieve.refusal(row)
             if refusal is None:
+                keys.refresh_for(row.template_key)
                 aad = template_rows.aad_of(row.lookup, row.slot, model)
                 content = template_rows.unseal(keys, aad, row.template_key, row.template)
                 return template_parts.split(content).original
@@ -153,13 +151,6 @@ class LiveGallery:
         if refusal is Reason.EXPIRED:
             self._expired.add(row.lookup)
         return None
-
-    def _refusal(self, person: Person, time: Time) -> Reason | None:
-        if person.template is None or person.template.badge_expires_at:
-            return Reason.NOT_ENROLLED
-        if self._for_duplicates:
-            return eligibility.duplicate_check_refusal(person, self._rules, time)
-        return eligibility.refusal(person, Scope.IDENTIFY, self._rules, time)
 
 
 def _hours(time: Time) -> tuple[datetime, datetime, bool]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from faceauth.errors import IntegrityError
-from faceauth.vault import failures, journal, subspaces, template_rows
+from faceauth.vault import failures, journal, standing, subspaces, template_rows
 from faceauth.vault.cipher import Cipher, new_key
 from faceauth.vault.database import Query
 from faceauth.vault.keyring import Keyring
@@ -53,7 +53,7 @@ _SAVE_ALL = Query(
     "UPDATE people "
     "SET record = :record, slot = :slot, searchable = :searchable, held = :held, "
     "last_use_day = :last_use_day, stops_at = :stops_at, closed_at = :closed_at, "
-    "revision = :revision WHERE id = :key"
+    "revision = :revision, standing = :standing WHERE id = :key"
 )
 _DROP_EVIDENCE = Query("DELETE FROM evidence WHERE person = :id")
 
@@ -114,7 +114,7 @@ def save(txn: Transaction, entry: Entry, *, revise: bool = False) -> None:
     if columns == entry.saved and not revise:  # The usual case, which then touches no index.
         txn.database.all(_SAVE_RECORD, key=entry.id, record=sealed)
     else:
-        _save_all(txn, entry.id, sealed, entry.saved, columns)
+        _save_all(txn, entry.id, sealed, entry.saved, columns, _standing(txn, entry, columns))
         entry.saved = columns
 
 
@@ -125,7 +125,7 @@ def change(txn: Transaction, entry: Entry, event: Event, entry_id: bytes | None 
 def forget(txn: Transaction, lookup: bytes) -> None:
     """Leaves only the keyed hash. Reads nothing sealed, so it also works on a damaged row."""
     for row_id, _, _, *saved in txn.database.all(_FIND, lookup=lookup):
-        _save_all(txn, row_id, None, Columns(*saved), Columns())
+        _save_all(txn, row_id, None, Columns(*saved), Columns(), None)
         txn.database.all(_SET_KEY, key=row_id, wrapped_key=None)
         txn.database.all(_DROP_EVIDENCE, id=row_id)
     txn.needs_scrub = True
@@ -186,15 +186,31 @@ def _complete_closed(txn: Transaction, entry: Entry) -> None:
 
 
 def _save_all(
-    txn: Transaction, row_id: int, record: bytes | None, old: Columns, new: Columns
+    txn: Transaction,
+    row_id: int,
+    record: bytes | None,
+    old: Columns,
+    new: Columns,
+    sealed_standing: bytes | None,
 ) -> None:
     if old.slot is not None and old.slot != new.slot:
         template_rows.shred(txn, old.slot)
     txn.state.enrolled += (new.slot is not None) - (old.slot is not None)
     txn.state.revision += 1
     txn.database.all(
-        _SAVE_ALL, key=row_id, record=record, revision=txn.state.revision, **new._asdict()
+        _SAVE_ALL,
+        key=row_id,
+        record=record,
+        revision=txn.state.revision,
+        standing=sealed_standing,
+        **new._asdict(),
     )
+
+
+def _standing(txn: Transaction, entry: Entry, columns: Columns) -> bytes | None:
+    if columns.slot is None or columns.last_use_day is None:
+        return None
+    return standing.seal(txn.keys, entry.person, entry.lookup, columns.slot, columns.last_use_day)
 
 
 def _columns(person: Person) -> Columns:

@@ -35,7 +35,8 @@ _REVISED = Query(
 _LOGGED = Query(f"SELECT seq, lookup FROM audit WHERE seq > :after ORDER BY seq LIMIT {PAGE_ROWS}")
 _GALLERY = (
     "SELECT people.revision, people.id, people.lookup, people.searchable, people.wrapped_key, "
-    "people.record, templates.slot, templates.model, templates.wrapped_key, templates.sealed "
+    "people.record, people.standing, people.last_use_day, "
+    "templates.slot, templates.model, templates.wrapped_key, templates.sealed "
     "FROM people LEFT JOIN templates ON people.slot = templates.slot"
 )
 _CHANGED = Query(
@@ -53,6 +54,8 @@ class GalleryRow(NamedTuple):
     searchable: int
     person_key: bytes
     record: bytes
+    standing: bytes | None
+    last_use_day: int | None
     slot: int
     model: str
     template_key: bytes

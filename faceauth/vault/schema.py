@@ -4,7 +4,7 @@ from faceauth._util.bundled import bundled
 from faceauth.errors import StoreError
 from faceauth.vault.database import Database, Query, Role
 
-REVISION = "0002"
+REVISION = "0003"
 
 _REVISION = Query("SELECT version_num FROM alembic_version")
 

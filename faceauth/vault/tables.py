@@ -37,6 +37,7 @@ people = Table(
     Column("stops_at", BigInteger, index=True),
     Column("closed_at", BigInteger, index=True),
     Column("revision", BigInteger, nullable=False, index=True),
+    Column("standing", LargeBinary),
 )
 
 # Rows are only appended, or overwritten at the same size. SQLite then never moves them between
