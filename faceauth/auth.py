@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from faceauth._util.details import Details
 from faceauth._util.names import short_text
-from faceauth.compliance.consent import ConsentForm
 from faceauth.deployment import setup
 from faceauth.deployment.deployment import Deployment
 from faceauth.settings import load_settings
@@ -318,9 +317,11 @@ class FaceAuth:
         `imported` marks consent copied from a list, which needs a date to undo a withdrawal.
         Raises `ConsentError` if it does not meet the policy, or if the person's access has ended.
         """
+        from faceauth.compliance.consent import ConsentForm, parse_scopes
+
         form = ConsentForm(
             method,
-            scopes,
+            parse_scopes(scopes),
             given_at=given_at,
             born=born,
             guardian=guardian,

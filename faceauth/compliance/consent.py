@@ -27,7 +27,7 @@ class ConsentForm:
     """As it was filled in. `FaceAuth.grant_consent` explains each field."""
 
     method: str
-    scopes: Iterable[str] | str
+    scopes: Sequence[str]
     given_at: When | None = None
     born: When | None = None
     guardian: str | None = None
