@@ -24,22 +24,27 @@ FOLDERS = {
     "turns": "videos of people who turn to each side, in subfolders or not",
     "replays": "such videos, filmed from a screen",
     "clips": "LivePortrait's assets/examples",
+    "selfies": "more photos and videos of live people, in subfolders or not",
     "lfw": "LFW, for the photos of simulated attacks",
     "portraits": "more photos for the animated attacks",
     "msu": "MSU-MFSD",
     "nuaa": "NUAA",
-    "replay-attack": "one split of Replay-Attack, as a folder of frames for each clip",
+    "replay-attack": "Replay-Attack, or one split of it, as a folder of frames for each clip",
 }
 
 
 def rates(examiner: Examiner, given: argparse.Namespace) -> Iterable[Rate]:
     if given.turns:
         yield from challenge.head_turns(examiner, given.turns, is_attack=False)
+        yield challenge.one_person(examiner, "head turns", given.turns)
     if given.replays:
         yield from challenge.head_turns(examiner, given.replays, is_attack=True)
     if given.clips:
         yield from challenge.labelled_gestures(examiner, given.clips)
         yield from challenge.changes_of_person(examiner, given.clips)
+        yield challenge.one_person(examiner, "talking and grimacing", given.clips)
+    if given.selfies:
+        yield challenge.one_person(examiner, "talking to a phone or a webcam", given.selfies)
     if given.lfw:
         yield from challenge.animated_photos(examiner, given.lfw, given.portraits, given.animated)
         yield from challenge.waved_photos(examiner, given.lfw, given.waved)

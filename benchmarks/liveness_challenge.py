@@ -13,6 +13,7 @@ import numpy as np
 from faceauth.liveness import sequences
 from faceauth.liveness.examiner import Examiner
 from faceauth.liveness.response import Response
+from faceauth.vision.decode import ImageInput
 from faceauth.vision.sources import frames_of
 from faceauth.vision.track import Sighting
 from faceauth.vocabulary import TURNS, Step
@@ -22,8 +23,10 @@ from support.gestures import gestures_in
 from support.presentations import Rate
 from support.puppet import Puppet, puppet_of
 
-VIDEO_SUFFIXES = (".mp4", ".mov", ".3gp")
+VIDEO_SUFFIXES = (".mp4", ".mov", ".3gp", ".webm")
 LOW_FRAME_RATE = 8
+SMALL_SIDE = 480
+POOR_QUALITY = 40
 # A gesture is reported once it is let go, so a little after its labelled end.
 LATEST_REPORT = 15
 LABELS = tomllib.loads(Path(__file__).with_name("gestures.toml").read_text())
@@ -35,17 +38,22 @@ def videos_in(folder: Path) -> list[Path]:
 
 def head_turns(examiner: Examiner, folder: Path, *, is_attack: bool) -> Iterator[Rate]:
     """A challenge of a turn to each side, with the passive check."""
-    videos = videos_in(folder)
     name = "replayed video" if is_attack else "head turns"
-    for speed, read in (("full rate", frames_of), (f"{LOW_FRAME_RATE} a second", _thinned)):
-        findings = (
-            examiner.clip(read(path), Response(TURNS, mirrored=None), with_passive=True)
-            for path in videos
-        )
-        passes = (finding.reason is None for finding in findings)
-        yield Rate.of("challenge", f"{name}, {speed}", passes, is_attack=is_attack)
-    if not is_attack:
-        yield Rate.of("one person", name, _of_one_person(examiner, videos), is_attack=False)
+    outcomes = defaultdict(list)
+    for path in videos_in(folder):
+        for version, frames in _versions(path):
+            finding = examiner.clip(frames, Response(TURNS, mirrored=None), with_passive=True)
+            outcomes[version].append(finding.reason is None)
+    for version, passes in outcomes.items():
+        yield Rate.of("challenge", f"{name}, {version}", passes, is_attack=is_attack)
+
+
+def one_person(examiner: Examiner, kind: str, folder: Path) -> Rate:
+    """As a plain `verify()` examines each video."""
+    videos = videos_in(folder)
+    findings = (examiner.clip(frames_of(path), None, with_passive=False) for path in videos)
+    passes = (finding.reason is None for finding in findings)
+    return Rate.of("one person", kind, passes, is_attack=False)
 
 
 def labelled_gestures(examiner: Examiner, folder: Path) -> Iterator[Rate]:
@@ -69,8 +77,6 @@ def changes_of_person(examiner: Examiner, folder: Path) -> Iterator[Rate]:
     swaps = (_swapped(*pair, fade) for pair in permutations(clips, 2) for fade in (1, 15))
     passes = (examiner.clip(frames, None, with_passive=False).reason is None for frames in swaps)
     yield Rate.of("one person", "two people, cut or faded", passes, is_attack=True)
-    whole = _of_one_person(examiner, videos_in(folder))
-    yield Rate.of("one person", "talking and grimacing", whole, is_attack=False)
 
 
 def animated_photos(
@@ -124,6 +130,16 @@ def waved_photos(examiner: Examiner, lfw: Path, count: int) -> Iterator[Rate]:
         yield Rate.of("challenge", f"waved: {kind}", passes, is_attack=True)
 
 
+def _versions(path: Path) -> Iterator[tuple[str, Iterable[ImageInput]]]:
+    yield "full rate", frames_of(path)
+    thinned = list(_thinned(path))
+    rate = f"{LOW_FRAME_RATE} a second"
+    yield rate, thinned
+    yield f"{rate}, mirrored", (cv2.flip(frame, 1) for frame in thinned)
+    yield f"{rate}, backwards", reversed(thinned)
+    yield f"{rate}, small and compressed", map(_small_jpeg, thinned)
+
+
 def _thinned(path: Path) -> Iterator[np.ndarray]:
     interval = cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FPS) / LOW_FRAME_RATE
     due = 0.0
@@ -133,9 +149,10 @@ def _thinned(path: Path) -> Iterator[np.ndarray]:
             yield frame
 
 
-def _of_one_person(examiner: Examiner, videos: list[Path]) -> Iterable[bool]:
-    findings = (examiner.clip(frames_of(path), None, with_passive=False) for path in videos)
-    return (finding.reason is None for finding in findings)
+def _small_jpeg(frame: np.ndarray) -> bytes:
+    zoom = SMALL_SIDE / max(frame.shape)
+    small = cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, POOR_QUALITY])[1].tobytes()
 
 
 def _swapped(first: list[np.ndarray], second: list[np.ndarray], fade: int) -> list[np.ndarray]:

@@ -13,7 +13,7 @@ from faceauth.liveness.camera_fit import limit_for
 from faceauth.liveness.examiner import Examiner
 from faceauth.vision.decode import ImageInput
 from faceauth.vision.sources import frames_of
-from support.datasets import is_tuning, photos_by_person
+from support.datasets import photos_by_person
 from support.presentations import Rate
 
 NUAA_FRAMES_PER_PERSON = 30
@@ -34,8 +34,10 @@ class Presentation(NamedTuple):
 def presentations(given: argparse.Namespace) -> Iterator[Presentation]:
     if given.turns:
         yield from _videos("phone videos", given.turns, is_attack=False)
-        for path in sorted(given.turns.rglob("*.jpg")):
-            yield Presentation("selfies", False, [path])
+        yield from _photos("selfies", given.turns)
+    if given.selfies:
+        yield from _videos("phone and webcam videos", given.selfies, is_attack=False)
+        yield from _photos("phone and webcam photos", given.selfies)
     if given.replays:
         yield from _videos("phone videos, replayed", given.replays, is_attack=True)
     if given.clips:
@@ -84,6 +86,11 @@ def _videos(kind: str, folder: Path, *, is_attack: bool) -> Iterator[Presentatio
         yield Presentation(kind, is_attack, islice(frames_of(path), 0, None, 3))
 
 
+def _photos(kind: str, folder: Path) -> Iterator[Presentation]:
+    for path in sorted(folder.rglob("*.[jJ][pP][gG]")):
+        yield Presentation(kind, False, [path])
+
+
 def _msu(folder: Path) -> Iterator[Presentation]:
     for path in sorted(folder.glob("pics/*/*.jpg")):
         words = path.stem.split("_")
@@ -95,14 +102,14 @@ def _msu(folder: Path) -> Iterator[Presentation]:
 
 def _nuaa(folder: Path) -> Iterator[Presentation]:
     for kind, name in (("NUAA live", "ClientRaw"), ("NUAA print", "ImposterRaw")):
-        for person, photos in photos_by_person(folder / name).items():
-            count = 0 if is_tuning(person) else min(len(photos), NUAA_FRAMES_PER_PERSON)
+        for photos in photos_by_person(folder / name).values():
+            count = min(len(photos), NUAA_FRAMES_PER_PERSON)
             for path in random.Random(2).sample(photos, count):
                 yield Presentation(kind, name == "ImposterRaw", [path])
 
 
 def _replay_attack(folder: Path) -> Iterator[Presentation]:
-    for clip in sorted(folder.iterdir()):
+    for clip in sorted({frame.parent for frame in folder.rglob("*.jpg")}):
         is_attack = "__attack__" in clip.name
         medium = clip.name.split("__attack_")[-1].split("_")[0] if is_attack else "live"
         person = int(clip.name.split("client")[1][:3])

@@ -4,22 +4,25 @@ import statistics
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from faceauth.inference.session import Session
+from faceauth.liveness.views import Views, equalised
 from faceauth.results import Liveness
 from faceauth.vision.decode import Pixels
 from faceauth.vision.geometry import Face
 
-SIDE = 80
+# The scale of the crops that the first model was trained on.
+WIDE = 2.7
 # The least mean score of a live face, for a camera with no limit of its own.
-DEFAULT_LIMIT = 2.1
+DEFAULT_LIMIT = 1.9
+# The same for `screen_score`.
+SCREEN_LIMIT = 1.1
 # A face that fills the frame hides the edge of a print or a screen, so it must score higher: by
 # nothing when the frame is this many times the face's size, and by the whole penalty at that many.
 AMPLE_ROOM = 1.8
 TIGHT_ROOM = 1.5
-CLOSE_PENALTY = 1.5
+CLOSE_PENALTY = 0.5
 # Grey and infrared pictures, tinted or not, vary along one line of colour, and less than this off it.
 MIN_COLOUR = 1.2
 
@@ -41,23 +44,26 @@ class PassiveCheck:
         A camera's limit is fitted to `score`, so it may raise that of `screen_score` but not lower it.
         """
         if with_turn:
-            return Criterion(self.screen_score, max(limit, DEFAULT_LIMIT))
+            return Criterion(self.screen_score, SCREEN_LIMIT + max(0, limit - DEFAULT_LIMIT))
         return Criterion(self.score, limit)
 
     def score(self, pixels: Pixels, face: Face) -> float | None:
         """The log-odds of a live face, or None for a picture without colour.
 
         The makers' one wide crop for each model ranks faces well for one camera, but its scores
-        shift between cameras. These four views shift less.
+        shift between cameras. The mean of these views shifts less.
         """
-        wide = _fitted_crop(pixels, face.centre, face.box, 2.7)
-        if not _has_colour(wide):
+        views = Views(pixels, face)
+        tall = views.tall(WIDE)
+        if not _has_colour(tall):
             return None
+        reflected = views.reflected(WIDE)
         odds = (
-            _log_odds(self._v2, wide),
-            _log_odds(self._v2, _mirrored_crop(pixels, face, 2.7)),
-            _log_odds(self._v1se, _mirrored_crop(pixels, face, 4)),
-            _log_odds(self._v1se, _fitted_crop(pixels, face.centre, face.box, 1.2)),
+            _log_odds(self._v2, reflected),
+            _log_odds(self._v2, views.exposed(reflected)),
+            _log_odds(self._v2, views.exposed(tall)),
+            _log_odds(self._v2, views.exposed(views.square(1.4))),
+            _log_odds(self._v1se, views.exposed(views.square(1.25))),
         )
         penalty = np.interp(room_round(pixels, face), (TIGHT_ROOM, AMPLE_ROOM), (CLOSE_PENALTY, 0))
         return statistics.fmean(odds) - float(penalty)
@@ -65,12 +71,18 @@ class PassiveCheck:
     def screen_score(self, pixels: Pixels, face: Face) -> float | None:
         """The same, for a face that other evidence shows is no print.
 
-        What is left is a video on a screen, which one wide view tells with fewer people refused.
+        What is left is a video on a screen, which the wide views tell with fewer people refused.
         """
-        wide = _fitted_crop(pixels, face.centre, (face.size, face.size), 2.7)
-        if not _has_colour(wide):
+        views = Views(pixels, face)
+        square = views.square(WIDE)
+        if not _has_colour(square):
             return None
-        return (_log_odds(self._v2, wide) + _log_odds(self._v1se, wide)) / 2
+        odds = (
+            _log_odds(self._v2, square),
+            _log_odds(self._v2, equalised(square)),
+            _log_odds(self._v2, views.exposed(views.reflected(WIDE))),
+        )
+        return statistics.fmean(odds)
 
 
 def verdict(scores: Collection[float | None], limit: float = DEFAULT_LIMIT) -> Liveness:
@@ -92,27 +104,6 @@ def room_round(pixels: Pixels, face: Face) -> float:
 def _log_odds(session: Session, crop: Pixels) -> float:
     logits = session.run(crop.transpose(2, 0, 1)[None].astype(np.float32))[0][0]
     return float(logits[1] - np.logaddexp(logits[0], logits[2]))
-
-
-def _fitted_crop(pixels: Pixels, centre: complex, box: tuple[float, float], scale: float) -> Pixels:
-    """The box widened by `scale`, then shrunk and moved as far as it takes to fit the frame."""
-    frame = np.array(pixels.shape[1::-1]) - 1
-    size = np.array(box) * min(scale, *(frame / box))
-    corner = np.clip(np.array([centre.real, centre.imag]) - size / 2, 0, frame - size)
-    left, top = corner.astype(int).clip(0)
-    width, height = size.astype(int) + 1
-    return np.asarray(cv2.resize(pixels[top : top + height, left : left + width], (SIDE, SIDE)))
-
-
-def _mirrored_crop(pixels: Pixels, face: Face, scale: float) -> Pixels:
-    """A square that keeps its scale, with the frame reflected where it runs out."""
-    step = face.size * scale / SIDE
-    corner = face.centre - step * SIDE * (0.5 + 0.5j)
-    matrix = np.array([[step, 0, corner.real], [0, step, corner.imag]])
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    return np.asarray(
-        cv2.warpAffine(pixels, matrix, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT)
-    )
 
 
 def _has_colour(crop: Pixels) -> bool:
