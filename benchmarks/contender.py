@@ -51,6 +51,14 @@ def verify_each(auth, claims: list[list[str]]):
     return watch.per(len(claims))
 
 
+def embed_each(_, claims: list[list[str]]):
+    """Decoding, detection and the embedder, with no store."""
+    watch = Stopwatch()
+    for _, photo in claims:
+        faceauth.hazmat.embed(photo)
+    return watch.per(len(claims))
+
+
 def verify_many(auth, claims: list[list[str]]):
     watch = Stopwatch()
     assert all(auth.verify_many(claims))
@@ -136,6 +144,7 @@ TASKS = (
     set_up,
     verify,
     verify_each,
+    embed_each,
     verify_many,
     enroll_each,
     enroll_many,

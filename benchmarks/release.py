@@ -11,7 +11,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -136,28 +136,21 @@ class Race:
                 count = sum(pool.map(partial(accepted_until, start + HTTP_SECONDS), calls))
             return (time.monotonic() - start) / count, (cpu_seconds() - cpu) / count
 
+        claims = list(islice(cycle((name, photos[0]) for name, photos in people), CLAIMS))
         with self._old.serving() as old, self._new.serving() as new:
+            released = partial(burst, *old, self._keys[self._old])
+            today = partial(burst, *new, self._keys[self._new])
+            self._row(f"An HTTP verification, from {len(people)} clients", released, today)
             self._row(
-                f"An HTTP verification, from {len(people)} clients",
-                partial(burst, *old, self._keys[self._old]),
-                partial(burst, *new, self._keys[self._new]),
+                "The same, against workers", partial(self._shared, "verify_each", claims), today
             )
+            bare = partial(self._shared, "embed_each", claims)
+            self._row("The ceiling: workers that only embed, against the release", released, bare)
 
     def batches(self) -> None:
-        """Also against today's code in one single-threaded process for each core."""
-        workers = [self._new.contender(FACEAUTH_THREADS="1") for _ in range(usable_cpus())]
         pairs = [(name, photos[0]) for name, photos in self._people.items()]
         claims = list(islice(cycle(pairs), CLAIMS))
         folders = [photos[0].parent for photos in self._newcomers.values()]
-
-        def shared(task, items):
-            shares = [items[index :: len(workers)] for index in range(len(workers))]
-            start = time.perf_counter()
-            with ThreadPoolExecutor(len(workers)) as pool:
-                times = list(pool.map(lambda ask, share: ask(task, share), workers, shares))
-            return (time.perf_counter() - start) / len(items), statistics.fmean(
-                cpu for _, cpu in times
-            )
 
         def undone(version, enrol):
             times = enrol()
@@ -169,9 +162,9 @@ class Race:
 
         many = partial(self._new.ask, "verify_many", claims)
         self._both("`verify_many`, for each claim", "verify_many", claims)
-        self._row("The same, against workers", partial(shared, "verify_each", claims), many)
+        self._row("The same, against workers", partial(self._shared, "verify_each", claims), many)
         bulk = partial(in_bulk, self._new)
-        by_workers = partial(undone, self._new, partial(shared, "enroll_each", folders))
+        by_workers = partial(undone, self._new, partial(self._shared, "enroll_each", folders))
         self._row("`enroll_many`, for each person", partial(in_bulk, self._old), bulk)
         self._row("The same, against workers", by_workers, bulk)
 
@@ -200,6 +193,20 @@ class Race:
         }
         for label, command in commands.items():
             self._row(label, partial(self._old.run, *command), partial(self._new.run, *command))
+
+    @cached_property
+    def _workers(self) -> list:
+        """Today's code, in one single-threaded process for each core."""
+        return [self._new.contender(FACEAUTH_THREADS="1") for _ in range(usable_cpus())]
+
+    def _shared(self, task: str, items: list) -> tuple[float, float]:
+        workers = self._workers
+        shares = [items[index :: len(workers)] for index in range(len(workers))]
+        start = time.perf_counter()
+        with ThreadPoolExecutor(len(workers)) as pool:
+            times = list(pool.map(lambda ask, share: ask(task, share), workers, shares))
+        elapsed = time.perf_counter() - start
+        return elapsed / len(items), statistics.fmean(cpu for _, cpu in times)
 
     def _both(self, label: str, *task, times: int = 1) -> None:
         self._row(label, partial(self._old.ask, *task), partial(self._new.ask, *task), times)
