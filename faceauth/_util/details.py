@@ -1,7 +1,7 @@
 """A person's optional name, email address and site."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from faceauth._util.names import short_text
 from faceauth.errors import InputError
@@ -28,7 +28,8 @@ class Details:
 
     def given(self) -> dict[str, str]:
         """Returns the fields that are not None."""
-        return {field: value for field, value in asdict(self).items() if value is not None}
+        fields = {"name": self.name, "email": self.email, "site": self.site}
+        return {field: value for field, value in fields.items() if value is not None}
 
 
 def same_site(first: str | None, second: str | None) -> bool:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 from dateutil.relativedelta import relativedelta
@@ -47,7 +48,7 @@ class Period:
         """Months and years keep the day of the month, or stop at the month's end."""
         if self.unit == "day":
             return start + timedelta(days=self.count)
-        return start + relativedelta(months=self.count * (12 if self.unit == "year" else 1))
+        return start + _months(self.count * (12 if self.unit == "year" else 1))
 
     def before(self, end: Moment) -> Moment:
         return Period(-self.count, self.unit).after(end)
@@ -60,3 +61,9 @@ class Period:
         return core_schema.no_info_plain_validator_function(
             cls.parse, serialization=core_schema.to_string_ser_schema()
         )
+
+
+@cache
+def _months(count: int) -> relativedelta:
+    """Making one takes twice as long as adding it."""
+    return relativedelta(months=count)

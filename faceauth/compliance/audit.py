@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, TextIO
@@ -20,7 +20,7 @@ from faceauth.vault.database import Row
 from faceauth.vault.records import from_ticks
 from faceauth.vocabulary import Word, as_word
 
-_CACHED_NAMES = 10_000
+_CACHED_NAMES = 100_000
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 # Words for a filter that stand for several outcomes.
 _OUTCOMES = {
@@ -115,7 +115,8 @@ class AuditLog:
         if kind is ExportFormat.CSV:
             table.writerow(AuditEntry.__slots__)
         for entry in entries:
-            fields = asdict(entry) | {"at": entry.at.isoformat()}
+            fields = {name: getattr(entry, name) for name in AuditEntry.__slots__}
+            fields["at"] = entry.at.isoformat()
             if kind is ExportFormat.CSV:
                 fields["details"] = json.dumps(entry.details, ensure_ascii=False)
                 table.writerow(for_spreadsheet(value) for value in fields.values())

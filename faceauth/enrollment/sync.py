@@ -1,7 +1,7 @@
 """Keeps the store in step with a roster: who has left, and who will."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from faceauth._util.dates import end_of
@@ -49,6 +49,15 @@ class SyncReport:
     columns: RosterColumns | None = None
 
 
+@dataclass(frozen=True, slots=True, repr=False)
+class Preview:
+    """A dry run, and the changes behind it. With `too_many`, only the number of leavers blocks it."""
+
+    report: SyncReport
+    plan: Plan
+    too_many: bool
+
+
 class RosterSync:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
@@ -57,6 +66,20 @@ class RosterSync:
     def sync(
         self, rows: Sequence[RosterRow], *, dry_run: bool, max_leavers: int | None, site: str | None
     ) -> SyncReport:
+        preview = self.preview(rows, max_leavers=max_leavers, site=site)
+        return preview.report if dry_run else self.apply(preview)
+
+    def apply(self, preview: Preview) -> SyncReport:
+        """Raises `RefusedError` if the preview was blocked."""
+        with self._deployment.auditing_refusal("sync", None):
+            if preview.report.blocked:
+                raise RefusedError(f"nothing was changed: {preview.report.blocked}")
+        self._apply(preview.plan)
+        return replace(preview.report, dry_run=False)
+
+    def preview(
+        self, rows: Sequence[RosterRow], *, max_leavers: int | None, site: str | None
+    ) -> Preview:
         site = None if site is None else short_text(site, "the site")
         checked = check_rows(self._deployment, rows)
         listed = {each.subject.name: each.row for each in checked if isinstance(each, GoodRow)}
@@ -70,18 +93,10 @@ class RosterSync:
             if not (name in known and known[name].active) and _is_expected(row, site)
         )
         bad_rows = problems(checked) + _respelt(listed, known, plan)
-        blocked = (
-            first_few(bad_rows)
-            or _why_not_this_site(site, listed, known)
-            or _why_too_many(plan, max_leavers)
-        )
-        if not dry_run:
-            with self._deployment.auditing_refusal("sync", None):
-                if blocked:
-                    raise RefusedError(f"nothing was changed: {blocked}")
-            self._apply(plan)
-        return SyncReport(
-            dry_run,
+        fault = first_few(bad_rows) or _why_not_this_site(site, listed, known)
+        blocked = fault or _why_too_many(plan, max_leavers)
+        report = SyncReport(
+            dry_run=True,
             leavers=_names(each for each in plan.leavers if each.active),
             end_dates={subject.name: day for subject, day in plan.end_dates.items()},
             not_enrolled=not_enrolled,
@@ -95,6 +110,7 @@ class RosterSync:
             uninvited=_names(each for each in plan.leavers if each.invited and not each.active),
             columns=columns_of(rows),
         )
+        return Preview(report, plan, too_many=bool(blocked) and not fault)
 
     def _known(self) -> dict[str, Known]:
         with self._deployment.transaction(durable=False) as txn:

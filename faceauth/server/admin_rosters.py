@@ -87,23 +87,20 @@ async def invite(
 
 def _sync(auth: FaceAuth, upload: Sync) -> Synced:
     rows = upload.read()
-
-    def run(*, dry_run: bool, most_leavers: int | None = upload.most_leavers) -> SyncReport:
-        return auth.sync(rows, dry_run=dry_run, most_leavers=most_leavers, site=upload.site)
-
-    report = run(dry_run=True)
+    rosters = services_of(auth).roster_sync
+    preview = rosters.preview(rows, max_leavers=upload.most_leavers, site=upload.site)
+    report = preview.report
     fingerprint = _fingerprint(report)
     names = _names(auth, rows, report)
     if not upload.dry_run:
         if upload.fingerprint not in (None, fingerprint):
             raise RefusedError("nothing was changed: the records have moved on; preview it again")
-        report = run(dry_run=False)
-    too_many = bool(report.blocked) and not run(dry_run=True, most_leavers=_NO_LIMIT).blocked
-    newcomers = [] if report.blocked and not too_many else _newcomers(auth, rows, report)
+        report = rosters.apply(preview)
+    newcomers = [] if report.blocked and not preview.too_many else _newcomers(auth, rows, report)
     return Synced(
         report=report,
         fingerprint=fingerprint,
-        too_many=too_many,
+        too_many=preview.too_many,
         to_invite=len(_links_for(auth, newcomers).invitees()),
         names=names,
     )
