@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import re
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -37,17 +38,9 @@ def fill(places: dict, count: int) -> None:
                     add_enrolled(auth, txn, f"person {number}", vector)
 
 
-def resident_mb() -> int:
-    return (
-        int(
-            next(
-                line
-                for line in Path("/proc/self/status").read_text().splitlines()
-                if "VmHWM" in line
-            ).split()[1]
-        )
-        // 1024
-    )
+def peak_resident_mb() -> int:
+    status = Path("/proc/self/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024
 
 
 def median_ms(calls) -> str:
@@ -55,7 +48,8 @@ def median_ms(calls) -> str:
 
 
 def operations(places: dict) -> dict:
-    photo, names = assets.orl_people()["s10"][0], [f"new {number}" for number in range(100)]
+    photo = assets.orl_people()["s10"][0]
+    names = [f"new {number}" for number in range(100)]
     start = time.perf_counter()
     with FaceAuth(**places) as auth:
         auth.identify(photo)
@@ -70,14 +64,15 @@ def operations(places: dict) -> dict:
         found["list, the first 1,000"] = median_ms([lambda: list(islice(auth.people(), 1000))] * 5)
         found["purge"] = median_ms([auth.purge] * 5)
         found["audit verify"] = median_ms([auth.audit.verify])
-    return found | {"peak resident": f"{resident_mb()} MB"}
+    return found | {"peak resident": f"{peak_resident_mb()} MB"}
 
 
 def search(places: dict, count: int) -> dict:
     """Half of the probes are strangers, whose winner is decided by a hair."""
     import faiss
 
-    vectors, index = synthetic(count), faiss.IndexFlatIP(128)
+    vectors = synthetic(count)
+    index = faiss.IndexFlatIP(128)
     index.add(vectors)
     probes = np.random.default_rng(1).standard_normal((QUERIES, 128), np.float32) / 11
     probes[::2] += vectors[np.random.default_rng(2).integers(count, size=QUERIES // 2)]
@@ -101,15 +96,16 @@ def search(places: dict, count: int) -> dict:
             ):
                 time.sleep(0.25)
                 times[name] += [seconds(partial(call, probe)) for probe in burst]
+    # FAISS ranks by cosine, so the winners are checked against our own score, in full precision.
+    metric = model.scorer.metric
+    rows, biases = metric.gallery_rows(vectors)
+    exact = [(rows @ metric.gallery_query(probe).vector + biases).argmax() for probe in probes]
     # `fill` gives each person two IDs in turn: their row's and their slot's.
-    same = sum(
-        key == 2 * index.search(probe[None], 1)[1].item() + 1
-        for key, probe in zip(winners, probes, strict=True)
-    )
+    same = sum(key == 2 * number + 1 for key, number in zip(winners, exact, strict=True))
     ours_ms, theirs_ms = (statistics.median(each) * 1000 for each in times.values())
     return {
         "search": f"{ours_ms:.2f} ms; FAISS {theirs_ms:.2f} ms ({theirs_ms / ours_ms:.1f}x)",
-        "same winner": f"{same} of {QUERIES}",
+        "same winner as an exact search": f"{same} of {QUERIES}",
     }
 
 
