@@ -69,7 +69,7 @@ def list_keys(run: Run) -> None:
 def create(
     run: Run,
     name: Annotated[str, typer.Argument(help="For a device, the door's name.")],
-    role: Annotated[str, typer.Option(help="device, admin, desk or monitor.")] = "device",
+    role: Annotated[str, typer.Option(help="device, app, admin, desk or monitor.")] = "device",
     liveness: Annotated[
         str, typer.Option(help="The least it may ask for: none, passive or challenge.")
     ] = "none",
