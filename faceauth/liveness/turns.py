@@ -26,6 +26,9 @@ PARALLAX = (0.015, 0.12)
 # A turn that is short of ample must show as much as an ample one.
 MIN_NOVELTY = 0.0011
 WARP_NOVELTY = 0.0004
+# In degrees. Two turned views that are further apart share few new pixels even in a real turn.
+# It is then called a warp only if one view alone, noise and all, shows too few.
+MAX_PAIR_GAP = 10
 
 _RESTING_FRAMES = 3
 _SETTLING_FRAMES = 5
@@ -88,7 +91,11 @@ class Turn:
         per_degree = novelty(first, second) / max(degrees, AMPLE_TURN)
         if per_degree >= MIN_NOVELTY and self._shows_parallax():
             return Verdict.REAL
-        if per_degree < WARP_NOVELTY and degrees >= AMPLE_TURN:
+        if per_degree >= WARP_NOVELTY or degrees < AMPLE_TURN:
+            return Verdict.UNPROVEN
+        other = self.degrees(second.turned)
+        is_comparable = degrees - MAX_PAIR_GAP <= other <= MAX_EVIDENCE
+        if is_comparable or novelty(first, first) / degrees < MIN_NOVELTY:
             return Verdict.WARPED
         return Verdict.UNPROVEN
 

@@ -1,21 +1,24 @@
 """Pools a few good frames of one face into one finding."""
 
 from collections import deque
+from functools import partial
 from typing import NamedTuple
 
 from faceauth.liveness import passive
 from faceauth.liveness.examiner import Examiner
 from faceauth.liveness.findings import Finding
-from faceauth.liveness.passive import Criterion
+from faceauth.liveness.passive import Criterion, PassiveCheck
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import unit
 from faceauth.results import Flaw, Reason
 from faceauth.vision.capture import Capture
+from faceauth.vision.decode import Pixels
+from faceauth.vision.geometry import Face
 
 FRAMES_TO_DECIDE = 3
 # A mirror opens no door, so it lets more people and more pictures through than a door does.
-# Chosen on Replay-Attack's training and development splits.
-PASSIVE_LIMIT = 0.6
+# Chosen without Replay-Attack's test split.
+PASSIVE_LIMIT = 0.7
 # Recent scores must pass too, or a photo would only have to wait for three lucky frames.
 SCORES_REMEMBERED = 9
 
@@ -31,8 +34,16 @@ def standard_of(examiner: Examiner, camera_limit: float | None, *, with_passive:
     """A limit that was fitted to the camera applies as it does at a door."""
     if not with_passive:
         return Standard(examiner, None)
-    limit = PASSIVE_LIMIT if camera_limit is None else camera_limit
-    return Standard(examiner, examiner.passive.criterion(limit, with_turn=False))
+    if camera_limit is not None:
+        return Standard(examiner, examiner.passive.criterion(camera_limit, with_turn=False))
+    return Standard(examiner, Criterion(partial(_both_scores, examiner.passive), PASSIVE_LIMIT))
+
+
+def _both_scores(check: PassiveCheck, pixels: Pixels, face: Face) -> float | None:
+    """At so low a limit, `score` alone ranks some videos on a phone above some people."""
+    strict = check.score(pixels, face)
+    lenient = None if strict is None else check.screen_score(pixels, face)
+    return None if strict is None or lenient is None else (2 * strict + lenient) / 3
 
 
 class Presentation(NamedTuple):

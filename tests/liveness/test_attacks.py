@@ -4,6 +4,7 @@ import random
 import re
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -36,6 +37,22 @@ def test_a_puppet_cannot_keep_trying_at_a_camera(auth):
     result = auth.authenticate("alice", puppet("alice").obey(prompts), prompts.append)
     assert result.liveness.failure == "animated"
     assert {each.done for each in prompts} == {0}
+
+
+def test_a_turn_too_quick_to_compare_is_refused_without_being_called_animated(examiner):
+    """Noise stands for new pixels that only one of the turned views shows."""
+    alice = puppet("alice")
+    amounts = (0, 0, 0, 0.1, 0.3, 0.5, 1, 0.5, 0.3, 0, 0)
+    frames = [alice.frame(str(Step.TURN_LEFT), amount) for amount in amounts]
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 40, (480, 640)), (0, 0), 4)
+
+    def failure(frames):
+        response = Response(TURNS[:1], mirrored=None)
+        return examiner.clip(frames, response, with_passive=False).liveness.failure
+
+    assert failure(frames) == "animated"
+    frames[6] = (frames[6] + grain[..., None] * 6).clip(0, 255).astype(np.uint8)
+    assert failure(frames) == "turn_unproven"
 
 
 def test_a_puppet_cannot_enrol(auth):
