@@ -16,7 +16,10 @@ SIDE = 80
 BOX_DROP = 0.07
 # The grey level, from 0 to 1, that the middle of the face is brought to, within these gammas.
 FACE_LEVEL = 0.47
-GAMMAS = (0.5, 2)
+MIN_GAMMA = 0.5
+MAX_GAMMA = 2
+# A face that is blown out looks like a print once darkened, so between these levels that fades out.
+BLOWN_OUT = (0.7, 0.8)
 
 _LEVELS = np.linspace(0, 1, 256)
 
@@ -75,5 +78,6 @@ def _exposure_curve(pixels: Pixels, face: Face) -> Pixels:
     side = max(1, round(0.6 * face.size))
     middle = cv2.getRectSubPix(pixels, (side, side), (face.centre.real, face.centre.imag))
     level = np.clip(np.mean(cv2.mean(middle)[:3]), 1, 254) / 255
-    gamma = np.clip(math.log(FACE_LEVEL) / math.log(level), *GAMMAS)
+    darkest = np.interp(level, BLOWN_OUT, (MAX_GAMMA, 1))
+    gamma = np.clip(math.log(FACE_LEVEL) / math.log(level), MIN_GAMMA, darkest)
     return np.asarray(np.rint(255 * _LEVELS**gamma), np.uint8)

@@ -19,9 +19,10 @@ def test_a_dim_and_a_bright_face_get_one_exposure(level):
     assert exposed[0, 0].min() == 255
 
 
-@pytest.mark.parametrize("level", [0, 255])
+@pytest.mark.parametrize("level", [0, 220, 255])
 @pytest.mark.parametrize("face", [face_at(0), face_at(330 + 250j), face_at(160 + 120j, 400)])
 def test_a_face_at_the_edge_or_larger_than_the_frame_has_every_view(face, level):
+    """No curve mends a black face, or one that is blown out."""
     views = Views(np.full((240, 320, 3), level, np.uint8), face)
     for view in (views.square(2.7), views.tall(2.7), views.reflected(2.7)):
         assert np.array_equal(views.exposed(view), np.full((SIDE, SIDE, 3), level))
