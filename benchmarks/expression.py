@@ -20,11 +20,11 @@ from benchmarks.speed import seconds
 from faceauth.evaluation.morphs import paired
 from faceauth.expressions import trainable
 from faceauth.expressions.analyst import Analyst
+from faceauth.expressions.heads import Heads, logits_of
 from faceauth.expressions.labels import LABELS, UNCERTAIN, label_of, named
 from faceauth.expressions.reader import find_face
-from faceauth.expressions.readings import Reading, probabilities_of
+from faceauth.expressions.readings import Follower, Reading
 from faceauth.expressions.smiles import smile_in
-from faceauth.expressions.temporal import TemporalNet
 from faceauth.inference.networks import Runtime
 from faceauth.matching.engine import Engine
 from faceauth.vision.retouch import PORTRAIT_SIDE, Portrait, masked
@@ -37,6 +37,15 @@ FOLDS = 10
 CK_NAME = re.compile(r"S\d{3}_\d{3}_\d{8}")
 # Frames of LivePortrait's clips, round the smiles of benchmarks/gestures.toml.
 SMILES = (("d0", (0, 78)), ("d19", (70, 112)), ("d19", (144, 190)), ("d19", (220, 250)))
+JAFFE_LABELS = {
+    "NE": "neutral",
+    "HA": "happiness",
+    "SU": "surprise",
+    "SA": "sadness",
+    "AN": "anger",
+    "DI": "disgust",
+    "FE": "fear",
+}
 PHASES = ("onset", "apex", "offset")
 MASK_COLOURS = ((222, 196, 150), (240, 240, 240), (30, 30, 30), (90, 130, 80))
 
@@ -77,8 +86,9 @@ def fer(analyst: Analyst, faces: Path, votes: Path) -> None:
     labels = np.array(LABELS)[winners[kept]]
 
     appearances = [analyst.reader.read_crop(each) for each in crops]
-    likeliest = np.array([LABELS[probabilities_of(each.logits).argmax()] for each in appearances])
-    print_recalls("FER+ private test, its own crops, no mesh", likeliest, labels)
+    logits = logits_of(Heads.shipped().everyday, np.stack([each.features for each in appearances]))
+    likeliest = np.array(LABELS)[logits.argmax(axis=1)]
+    print_recalls("FER+ private test, its own crops, the everyday head alone", likeliest, labels)
     print(f"  taken for masked: {np.mean([each.masked for each in appearances]):.1%}")
 
     readings = [analyst.read(data.in_a_frame(each)) for each in crops]
@@ -91,8 +101,13 @@ def fer(analyst: Analyst, faces: Path, votes: Path) -> None:
 
 def speed(analyst: Analyst) -> None:
     face = find_face(analyst.engine.detector, assets.portrait())
-    median = statistics.median(seconds(partial(analyst.read_face, face)) for _ in range(300))
-    print(f"Crops, mask check, network and mesh: {median * 1000:.2f} ms")
+    parts = {
+        "Crops, mask check and network": partial(analyst.reader.read, face),
+        "The same with the mesh, the heads and the movements": partial(analyst.read_face, face),
+    }
+    for title, call in parts.items():
+        median = statistics.median(seconds(call) for _ in range(300))
+        print(f"{title}: {median * 1000:.2f} ms")
 
 
 def ck_frames(folder: Path) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
@@ -124,6 +139,29 @@ def ck(analyst: Analyst, folder: Path) -> None:
     if again:
         stays = np.sum(said(again) == "neutral")
         print(f"  neutral against the rest of another take: {stays}/{len(again)}")
+
+
+def jaffe(analyst: Analyst, folder: Path) -> None:
+    """Names are like KA.AN1.39.jpg. Each person's first neutral photo is their rest."""
+    paths = sorted(folder.glob("??.???.*"))
+    labels = np.array([JAFFE_LABELS[path.name[3:5]] for path in paths])
+    print_recalls("JAFFE, one still", said([analyst.read(path) for path in paths]), labels)
+    resting = {path.name[:2]: path for path in paths if path.name[3:6] == "NE1"}
+    others = np.array([path not in resting.values() for path in paths])
+    clips = [[resting[path.name[:2]], path] for path in np.array(paths)[others]]
+    episodes = [analyst.follow(clip, 1) for clip in clips]
+    peaks = [each.readings[each.peak] for each in episodes]
+    print_recalls("With the rest known", said(peaks), labels[others])
+
+
+def sitting_still(analyst: Analyst, folder: Path) -> None:
+    """Replay-Attack's live clips, of people who wait before a camera, labelled as `watch` would."""
+    shown = Counter()
+    for clip in sorted(folder.glob("*__real__*")):
+        follower = Follower()
+        readings = map(analyst.read, sorted(clip.glob("*.jpg")))
+        shown.update(follower.see(each) for each in readings if isinstance(each, Reading))
+    print(f"Labels of {shown.total()} frames of people who sit still:", dict(shown.most_common()))
 
 
 def drawn_masks(analyst: Analyst, folder: Path) -> None:
@@ -207,23 +245,22 @@ def sequences(analyst: Analyst, folder: Path) -> None:
     for label in LABELS[1:]:
         print_movements(label, peaks[held_out & (labels == label)])
 
-    rows = np.stack([trainable.sequence_row(each) for each in episodes])
-    column = np.arange(rows.shape[1])
-    is_series = column < trainable.TRAJECTORY_FRAMES * trainable.TRAJECTORY_CHANNELS
-    is_movement = is_series & (column % trainable.TRAJECTORY_CHANNELS >= 2 * len(trainable.MOVING))
-    parts = {
-        "trajectories": rows * is_series,
-        "peak features": rows * ~is_series,
-        "fused without movements": rows * ~is_movement,
-        "fused": rows,
-    }
-    for name, used in parts.items():
-        right = 0
-        for train, test in GroupKFold(FOLDS).split(rows, groups=people):
-            network = TemporalNet(trainable.TRAJECTORY_FRAMES, trainable.TRAJECTORY_CHANNELS)
-            network.fit(used[train], labels[train])
-            right += (network.predict(used[test]) == labels[test]).sum()
-        print(f"Sequence classifier, {name}: {right / len(rows):.1%} of {len(rows)} pairs")
+    sequence_classifier(episodes, labels, people)
+
+
+def sequence_classifier(episodes: list, labels: np.ndarray, people: list[str]) -> None:
+    weights = {"movements and features": 0, "change of look": 1, "fused": trainable.LOOK_WEIGHT}
+    right = Counter()
+    for train, test in GroupKFold(FOLDS).split(labels, groups=people):
+        fitted = trainable.SequenceClassifier(
+            [episodes[at] for at in train], labels[train].tolist()
+        )
+        for at in test:
+            for name, weight in weights.items():
+                shares = fitted.probabilities(episodes[at], weight)
+                right[name] += max(shares, key=shares.get) == labels[at]
+    for name, count in right.items():
+        print(f"Sequence classifier, {name}: {count} of {len(labels)}, {count / len(labels):.1%}")
 
 
 def asymmetries(analyst: Analyst, folder: Path) -> None:
@@ -294,6 +331,8 @@ if __name__ == "__main__":
         help="folders with a subfolder for each expression",
     )
     parser.add_argument("--masks", action="store_true", help="also draw masks on those faces")
+    parser.add_argument("--jaffe", type=Path)
+    parser.add_argument("--replay-attack", type=Path, help="its test split, a folder for each clip")
     parser.add_argument("--fairface", type=Path)
     parser.add_argument("--mfr2", type=Path)
     parser.add_argument("--uva-nemo", type=Path, help="the folder of its lip and eye tables")
@@ -311,6 +350,10 @@ if __name__ == "__main__":
             drawn_masks(reading, each)
         if (each / "neutral").is_dir():
             sequences(reading, each)
+    if arguments.jaffe:
+        jaffe(reading, arguments.jaffe)
+    if arguments.replay_attack:
+        sitting_still(reading, arguments.replay_attack)
     if arguments.mfr2:
         real_masks(reading, arguments.mfr2)
     if arguments.clips:

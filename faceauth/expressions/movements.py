@@ -1,7 +1,7 @@
 """How far the brows, eyes, nose and lips have moved from rest, read off the face mesh."""
 
-from dataclasses import astuple, dataclass
-from typing import Any, Self
+import math
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,45 @@ UPPER_LIDS = (159, 386)
 LOWER_LIDS = (145, 374)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Proportions:
+def _mean_of(*points: int) -> NDArray[np.float32]:
+    """The weights that take the mesh to the middle of those points."""
+    return (np.bincount(points, minlength=468) / len(points)).astype(np.float32)
+
+
+# These take the mesh to the head's origin, a line across it, and a line down it.
+_HEAD = np.stack(
+    [
+        _mean_of(*_RIGID),
+        _mean_of(*RIGHT_EYE, 454) - _mean_of(*LEFT_EYE, 234),
+        _mean_of(2, 98, 327, 234, 454) - _mean_of(10, 109, 338, 127, 356),
+    ]
+)
+
+
+def _across(*points: int) -> NDArray[Any]:
+    return np.kron(_mean_of(*points), (1, 0))
+
+
+def _down(*points: int) -> NDArray[Any]:
+    return np.kron(_mean_of(*points), (0, 1))
+
+
+# These take a shape to each of its proportions, in order.
+_MEASURES = np.array(
+    [
+        _down(*_EYE_CORNERS) - _down(*_BROWS),
+        _down(*LOWER_LIDS) - _down(*UPPER_LIDS),
+        _down(*_NOSTRILS) - _down(*_INNER_BROWS),
+        _across(CORNERS[1]) - _across(CORNERS[0]),
+        _down(*_EYE_CORNERS) - _down(*CORNERS),
+        _down(14) - _down(13),
+        _down(13) - _down(0) + _down(17) - _down(14),
+    ],
+    np.float32,
+)
+
+
+class Proportions(NamedTuple):
     """Distances on a face, or changes in them, as shares of the span of the eyes."""
 
     brow_height: float
@@ -36,63 +73,79 @@ class Proportions:
     @classmethod
     def of(cls, shape: NDArray[Any]) -> Self:
         """From what `head_on` returns."""
-        across, down = shape.T.tolist()
+        return cls(*(_MEASURES @ shape.ravel()).tolist())
 
-        def level(*points: int) -> float:
-            return float(sum(down[point] for point in points) / len(points))
-
-        return cls(
-            brow_height=level(*_EYE_CORNERS) - level(*_BROWS),
-            eye_opening=level(*LOWER_LIDS) - level(*UPPER_LIDS),
-            nose_length=level(*_NOSTRILS) - level(*_INNER_BROWS),
-            mouth_width=across[CORNERS[1]] - across[CORNERS[0]],
-            corner_height=level(*_EYE_CORNERS) - level(*CORNERS),
-            lip_gap=level(14) - level(13),
-            lip_thickness=level(13) - level(0) + level(17) - level(14),
-        )
+    def __repr__(self) -> str:
+        return "Proportions(...)"  # They are biometric data, which must stay out of logs.
 
     def __sub__(self, other: "Proportions") -> "Proportions":
-        pairs = zip(astuple(self), astuple(other), strict=True)
+        pairs = zip(self, other, strict=True)
         return Proportions(*(own - theirs for own, theirs in pairs))
 
     def beyond(self, margins: "Proportions") -> "Proportions":
         """What is left of each change once its margin is taken off."""
-        pairs = zip(astuple(self), astuple(margins), strict=True)
+        pairs = zip(self, margins, strict=True)
         return Proportions(*(own - max(-margin, min(margin, own)) for own, margin in pairs))
 
     @property
     def wrinkling(self) -> float:
         """Of a change: how much the nose has shortened, beyond what a smile does to it."""
-        return -self.nose_length - 0.25 * max(self.mouth_width, 0)
+        smile = max(self.mouth_width, 0) / _SMILE.mouth_width
+        return smile * _SMILE.nose_length - self.nose_length
 
     @property
     def stretching(self) -> float:
         """Of a change: how far the mouth's corners have gone sideways without going up."""
-        return self.mouth_width - 1.5 * max(self.corner_height, 0)
+        smile = max(self.corner_height, 0) / _SMILE.corner_height
+        return self.mouth_width - smile * _SMILE.mouth_width
 
 
-# The median of FairFace's frontal, neutral faces, and half of their standard deviation.
+# The median of FairFace's frontal, neutral faces, and their standard deviation.
 TYPICAL = Proportions(0.224, 0.091, 0.618, 0.543, -0.714, 0.021, 0.164)
-_PERSONAL = Proportions(0.014, 0.009, 0.022, 0.023, 0.026, 0.004, 0.008)
+SPREAD = Proportions(0.028, 0.018, 0.044, 0.046, 0.052, 0.008, 0.016)
+_PERSONAL = Proportions(*(each / 2 for each in SPREAD))
+# About twice the mesh's jitter on a face that is held still.
+JITTER = Proportions(*(each / 3 for each in SPREAD))
+# How FER+'s frontal smiles differ from its neutral faces, on average.
+_SMILE = Proportions(-0.001, -0.007, -0.029, 0.125, 0.073, 0.093, -0.019)
+# Lips are closed at the first gap, and open at the second.
+_PARTING = (0.035, 0.065)
 
 
-def movements(face: Proportions, rest: Proportions | None, smiling: float) -> Movements:
-    """Without the person's own rest, only what goes beyond the differences between people counts.
+def change_of(face: Proportions, rest: Proportions | None) -> Proportions:
+    """Without the person's own rest, only what goes beyond the differences between people counts."""
+    return face - rest if rest else (face - TYPICAL).beyond(_PERSONAL)
 
-    Each runs from the mesh's jitter to a full posed expression. The mesh is poor at telling a smile
-    from stretched lips, so `smiling`, from 0 to 1, is the network's word on that.
+
+def movements(face: Proportions, change: Proportions, smiling: float) -> Movements:
+    """Each is 1 at twice its mean in FER+'s faces of the expression that shows it, a smile at its mean.
+
+    The mesh is poor at telling a smile from stretched lips, so `smiling`, from 0 to 1, is the
+    network's word on that.
     """
-    change = face - rest if rest else (face - TYPICAL).beyond(_PERSONAL)
-    raised = ramp(2 * change.corner_height, 0, max(change.mouth_width, 0.025))
+    raised = ramp(2 * change.corner_height, 0, max(change.mouth_width, JITTER.mouth_width))
+    widened = ramp(change.mouth_width, JITTER.mouth_width, _SMILE.mouth_width)
     return Movements(
-        brows_raised=ramp(change.brow_height, 0.012, 0.07),
-        brows_lowered=ramp(-change.brow_height, 0.008, 0.035),
-        eyes_widened=ramp(change.eye_opening, 0.006, 0.028),
-        nose_wrinkled=ramp(change.wrinkling, 0.015, 0.07),
-        lips_stretched=ramp(change.stretching, 0.03, 0.12) * (1 - smiling),
-        lips_parted=ramp(face.lip_gap, 0.035, 0.2),
-        smile=ramp(change.mouth_width, 0.025, 0.16) * max(raised, smiling),
+        brows_raised=ramp(change.brow_height, JITTER.brow_height, 0.052),
+        brows_lowered=ramp(-change.brow_height, JITTER.brow_height, 0.028),
+        eyes_widened=ramp(change.eye_opening, JITTER.eye_opening, 0.028),
+        nose_wrinkled=wrinkled(change),
+        lips_stretched=stretched(change) * (1 - smiling),
+        lips_parted=ramp(face.lip_gap, _PARTING[0], 0.21),
+        smile=widened * max(raised, smiling),
     )
+
+
+def wrinkled(change: Proportions) -> float:
+    return ramp(change.wrinkling, JITTER.nose_length, 0.05)
+
+
+def stretched(change: Proportions) -> float:
+    return ramp(change.stretching, JITTER.mouth_width, 0.092)
+
+
+def closed(face: Proportions) -> float:
+    return 1 - ramp(face.lip_gap, *_PARTING)
 
 
 def ramp(value: float, start: float, end: float) -> float:
@@ -102,15 +155,10 @@ def ramp(value: float, start: float, end: float) -> float:
 
 def head_on(mesh: Mesh) -> NDArray[np.float32]:
     """Each point across and down the head's own axes, so that turning the head moves nothing."""
-
-    def middle(*points: int) -> NDArray[Any]:
-        return np.asarray(mesh.points[list(points)].mean(axis=0))
-
-    across = middle(*RIGHT_EYE, 454) - middle(*LEFT_EYE, 234)
-    across /= np.linalg.norm(across)
-    down = middle(2, 98, 327, 234, 454) - middle(10, 109, 338, 127, 356)
+    lines = _HEAD @ mesh.points
+    origin, across, down = lines
+    across /= math.hypot(*across)
     down -= across * (down @ across)
-    down /= np.linalg.norm(down)
+    down /= math.hypot(*down)
     span = mesh.distance(LEFT_EYE[0], RIGHT_EYE[1])
-    shape = (mesh.points - middle(*_RIGID)) @ np.stack([across, down], axis=1) / span
-    return np.asarray(shape, np.float32)
+    return np.asarray((mesh.points - origin) @ (lines[1:].T / span), np.float32)

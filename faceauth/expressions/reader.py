@@ -21,65 +21,57 @@ MODELS = Path(__file__).with_name("models")
 SIDE = 48
 # Where the detector finds the eyes, the nose and the mouth's corners in FER2013's crops, on average.
 REFERENCE = (15.5 + 18.2j, 31.5 + 18.2j, 23.5 + 28.1j, 17 + 35.7j, 30 + 35.7j)
-# The second view is closer, and mirrored. It errs on other faces than the first.
-CLOSER = Similarity.taking(23.5 + 27j, 23.5 + 27j, 1.25)
+# The second view is closer, smaller and mirrored. It errs on other faces than the first.
+CLOSER_SIDE = 40
+CLOSER = Similarity.taking(23.5 + 27j, 19.5 + 22.4j, 1.2)
 # The segmenter has seen only drawn masks, and is less sure of real ones.
 MASK_LOG_ODDS = -2
 MIN_MASKED_SHARE = 0.3
 
 _MOUTH_AND_NOSE = np.s_[29:43, 14:34]
 _EYE_ROWS = 21
+_WHITE = np.float32(255)
 # A grimace or a mask sets these off, and the network was trained on worse.
 _TOLERATED = (Flaw.TURNED, Flaw.UNCLEAR, Flaw.BLURRED, Flaw.TOO_BRIGHT)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Appearance:
-    """What the network makes of a face. `crop` is the grey face that it saw, from 0 to 1.
+    """What the network makes of a face. `crop` is the grey face that it saw, from 0 to 1."""
 
-    `scowl` is the log-odds that a face with closed lips was found by searching the web for anger.
-    """
-
-    logits: Floats
-    scowl: float
     features: Floats
     crop: Floats
     masked: bool
 
 
 class Reader:
-    def __init__(self, threads: int) -> None:
-        self._network = Session(MODELS / "expression.onnx", threads)
+    def __init__(self, threads: int, network: Path = MODELS / "expression.onnx") -> None:
+        self._network = Session(network, threads)
         self._masks = Session(MODELS / "masks.onnx", threads)
 
     def read(self, found: Capture) -> Appearance:
         to_crop = Similarity.fit(found.face.points, REFERENCE)
-        views = [
-            warp(found.picture.pixels, transform, SIDE, cv2.BORDER_REPLICATE)
-            for transform in (to_crop, to_crop.then(CLOSER))
-        ]
-        return self._read_views(*(cv2.cvtColor(view, cv2.COLOR_BGR2GRAY) for view in views))
+        whole = _grey_view(found, to_crop, SIDE)
+        closer = _grey_view(found, to_crop.then(CLOSER), CLOSER_SIDE)
+        return self._read_views(whole, closer)
 
     def read_crop(self, grey: NDArray[Any]) -> Appearance:
         """For a face that is already cut out as FER2013's are."""
-        return self._read_views(grey, warp(grey, CLOSER, SIDE, cv2.BORDER_REPLICATE))
+        return self._read_views(grey, warp(grey, CLOSER, CLOSER_SIDE, cv2.BORDER_REPLICATE))
 
     def maps(self, crop: Floats) -> Floats:
         """The network's middle layer: (channel, 6, 6)."""
-        return self._run(crop)[2]
+        return self._run(crop)[1]
 
     def _read_views(self, whole: NDArray[Any], closer: NDArray[Any]) -> Appearance:
-        crop = np.asarray(whole / 255, np.float32)
+        crop = np.asarray(whole / _WHITE, np.float32)
         covered = self._masks.run(crop[None, None])[0][0, 0] > MASK_LOG_ODDS
         masked = bool(covered[_MOUTH_AND_NOSE].mean() >= MIN_MASKED_SHARE)
         if masked:
             _black_out(crop, covered)
-        second = crop if masked else closer / 255
-        logits, features, _, scowl = (
-            (one + other) / 2
-            for one, other in zip(self._run(crop), self._run(second[:, ::-1]), strict=True)
-        )
-        return Appearance(logits, scowl.item(), features, crop, masked)
+        second = crop if masked else closer / _WHITE
+        features = (self._run(crop)[0] + self._run(second[:, ::-1])[0]) / 2
+        return Appearance(features, crop, masked)
 
     def _run(self, crop: NDArray[Any]) -> list[Floats]:
         outputs = self._network.run(np.ascontiguousarray(crop[None, None], np.float32))
@@ -93,6 +85,11 @@ def shared_reader(threads: int) -> Reader:
 
 def find_face(detector: FaceFinder, image: ImageInput) -> Capture | Unusable:
     return capture(detector, image, _TOLERATED)
+
+
+def _grey_view(found: Capture, transform: Similarity, side: int) -> NDArray[Any]:
+    view = warp(found.picture.pixels, transform, side, cv2.BORDER_REPLICATE)
+    return cv2.cvtColor(view, cv2.COLOR_BGR2GRAY)
 
 
 def _black_out(crop: Floats, covered: NDArray[np.bool_]) -> None:

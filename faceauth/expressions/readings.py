@@ -1,45 +1,56 @@
-"""Weighs the network's answer with the mesh's movements, and with the person's rest if known.
+"""Weighs the heads' answers with the mesh's movements, and with the person's rest if known."""
 
-The network learnt from web photos, in which anger and fear are open-mouthed and rare. The cues here
-are the facial actions of each posed expression, after Ekman and Friesen's coding system.
-"""
-
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
-from faceauth.expressions.labels import Floats, by_label, named, softmax, steady_label
-from faceauth.expressions.movements import TYPICAL, Proportions, head_on, movements, ramp
+from faceauth.expressions.heads import Heads, logits_of, size_and_direction
+from faceauth.expressions.labels import LABELS, Floats, by_label, named, softmax, steady_label
+from faceauth.expressions.movements import (
+    JITTER,
+    SPREAD,
+    Proportions,
+    change_of,
+    closed,
+    head_on,
+    movements,
+    ramp,
+    stretched,
+    wrinkled,
+)
 from faceauth.expressions.reader import Appearance
 from faceauth.results import Movements
 from faceauth.vision.landmarks import Mesh
 
-# Chosen on FER+'s public test. Soft labels left the network too unsure, and too ready to say "sad".
-SHARPNESS = 1.5
-OFFSETS = by_label(sadness=-0.35)
-# In a still, these keep the cues from drawing too many faces away from their labels.
-STILL_OFFSETS = by_label(neutral=0.25, happiness=0.2, surprise=0.3)
+# These four, all in logits, were set on half of CK+'s people. The model card names them.
+CUE_WEIGHT = 1.5
+ANGER_BONUS_FROM_REST = 0.5
+CHANGE_WEIGHT = 5
+CHANGE_THRESHOLD = 3.5
 
-# Chosen on half of CK+'s people, in logits.
-RARE_BONUS = 0.55
-CUE_WEIGHT = 1.7
-SCOWL_WEIGHT = 2.4
-RARE_BONUS_FROM_REST = 0.8
-CUE_WEIGHT_FROM_REST = 2.6
-SCOWL_WEIGHT_FROM_REST = 1.3
-NEUTRAL_PENALTY_FROM_REST = 1.0
+# Chosen on FER+'s public test. Soft labels leave the heads too unsure.
+SHARPNESS = 2
+# In degrees. `posed` is trusted fully at the first, and not at all at the second.
+FRONTAL_YAW = (6, 16)
+FRONTAL_PITCH = (12, 22)
+# Likewise for `change`, since turning the head moves the features too.
+TURN_FROM_REST = (8, 14)
+YAW_WITH_REST = (15, 30)
 
-# A face may stand for someone's rest when it is at least this likely to be neutral.
+# A face may stand for someone's rest when FER+'s voters would find it this likely to be neutral.
 MIN_RESTING_PROBABILITY = 0.2
 # In logits: how far neutral is made to lead on the resting face itself.
 RESTING_LEAD = 0.5
-# In degrees. The mesh's proportions are trusted fully at the first, and not at all at the second.
-TRUSTED_TURN = (8, 20)
-TRUSTED_TURN_IN_A_STILL = (5, 12)
 
+_HAPPINESS = LABELS.index("happiness")
+_CONTEMPT = LABELS.index("contempt")
+_ALL_NEUTRAL = by_label(neutral=1)
+_ALL_HAPPINESS = by_label(happiness=1)
 _RARE = by_label(anger=1, disgust=1, fear=1, contempt=1)
-_SCOWLING = by_label(anger=1, disgust=1, sadness=0.5)
+_COMMON = _RARE == 0
 _UNHAPPY = _RARE + by_label(sadness=1)
 
 
@@ -48,6 +59,7 @@ class Reading:
     """One face's expression, with what it was read from. It is biometric data.
 
     `movements` is None behind a mask. `crop` is the grey face that the network saw, from 0 to 1.
+    `logits` are those of the still alone, and `expressiveness` is the log-odds that it is not neutral.
     """
 
     probabilities: Floats
@@ -56,7 +68,8 @@ class Reading:
     crop: Floats
     features: Floats
     logits: Floats
-    scowl: float
+    expressiveness: float
+    could_be_rest: bool
     proportions: Proportions
     yaw: float
     pitch: float
@@ -64,98 +77,107 @@ class Reading:
     @classmethod
     def of(cls, appearance: Appearance, mesh: Mesh) -> Self:
         """From one still, with a typical face standing in for the person's rest."""
-        proportions = Proportions.of(head_on(mesh))
-        trust = 0 if appearance.masked else _trust(mesh.yaw, TRUSTED_TURN_IN_A_STILL)
-        scowl = ramp(appearance.scowl, -0.85, 0.15) * (1 - _parted(proportions))
-        evidence = (
-            RARE_BONUS * _RARE
-            + CUE_WEIGHT * _cues_in_a_still(proportions)
-            + SCOWL_WEIGHT * scowl * _SCOWLING
-        )
-        probabilities = probabilities_of(appearance.logits + STILL_OFFSETS + trust * evidence)
-        smiling = named(probabilities)["happiness"]
+        heads = Heads.shipped()
+        face = Proportions.of(head_on(mesh))
+        yaw = mesh.yaw
+        pitch = mesh.pitch
+        bare = not appearance.masked
+        everyday = logits_of(heads.everyday, appearance.features)
+        posed = logits_of(heads.posed, appearance.features)
+        frontal = frontality(yaw, pitch) if bare else 0
+        logits = still_logits(everyday, posed, face, frontal)
+        probabilities = probabilities_of(logits)
+        smiling = probabilities.item(_HAPPINESS)
         return cls(
             probabilities=probabilities,
-            movements=None if appearance.masked else movements(proportions, None, smiling),
+            movements=movements(face, change_of(face, None), smiling) if bare else None,
             masked=appearance.masked,
             crop=appearance.crop,
             features=appearance.features,
-            logits=appearance.logits,
-            scowl=scowl,
-            proportions=proportions,
-            yaw=mesh.yaw,
-            pitch=mesh.pitch,
+            logits=logits,
+            expressiveness=float(np.logaddexp.reduce(posed[1:]) - posed[0]),
+            could_be_rest=bare and probabilities_of(everyday).item(0) >= MIN_RESTING_PROBABILITY,
+            proportions=face,
+            yaw=yaw,
+            pitch=pitch,
         )
 
     @property
     def restfulness(self) -> float:
         """Of a person's frames, the one with the most is the nearest to their rest."""
-        lead = float(self.logits[0] - self.logits.mean())
-        return lead + 2 * _trust(self.yaw) - 10 * self.masked
+        facing = frontality(self.yaw, 0)
+        return 10 * self.could_be_rest - 10 * self.masked + 2 * facing - self.expressiveness
 
     def against(self, rest: "Reading") -> "Reading":
         """Read again, knowing the person's resting face. Unchanged if `rest` is not at rest."""
-        if self.masked or rest.masked or rest.probabilities[0] < MIN_RESTING_PROBABILITY:
+        if self.masked or not rest.could_be_rest:
             return self
-        shift = RARE_BONUS_FROM_REST * _RARE - by_label(neutral=NEUTRAL_PENALTY_FROM_REST)
-        cues = _cues_from_rest(self.proportions, self.proportions - rest.proportions)
-        trust = min(_trust(self.yaw), _trust(rest.yaw), _trust(self.pitch - rest.pitch))
+        change = change_of(self.proportions, rest.proportions)
         # Someone whose face at rest looks a little sad or stern is not called so for it.
-        resting = rest.logits + OFFSETS + trust * shift
-        excess = (resting - resting[0] + RESTING_LEAD).clip(0) * _UNHAPPY
-        scowl = max(0, self.scowl - rest.scowl)
-        evidence = shift + CUE_WEIGHT_FROM_REST * cues + SCOWL_WEIGHT_FROM_REST * scowl * _SCOWLING
-        logits = self.logits + trust * evidence - excess
-        probabilities = probabilities_of(logits)
-        smiling = named(probabilities)["happiness"]
+        excess = (rest.logits - rest.logits[0] + RESTING_LEAD).clip(0) * _UNHAPPY
+        alone = probabilities_of(self.logits - excess)
+        # A smile needs no rest to be seen, and a small one moves the face as contempt does.
+        smiling = alone.item(_HAPPINESS)
+        moved = smiling * _ALL_HAPPINESS + (1 - smiling) * self._moved_from(rest, change)
+        turn = math.hypot(self.yaw - rest.yaw, self.pitch - rest.pitch)
+        trust = _within(turn, TURN_FROM_REST) * _within(self.yaw, YAW_WITH_REST)
+        probabilities = alone + trust * (moved - alone)
         return replace(
             self,
             probabilities=probabilities,
-            movements=movements(self.proportions, rest.proportions, smiling),
+            movements=movements(self.proportions, change, probabilities.item(_HAPPINESS)),
         )
+
+    def _moved_from(self, rest: "Reading", change: Proportions) -> Floats:
+        """The size of the features' change says whether there is an expression, its direction which."""
+        heads = Heads.shipped()
+        size, direction = size_and_direction((self.features - rest.features) / heads.spread)
+        which = logits_of(heads.change, direction) + _cues_from_rest(self.proportions, change)
+        whether = CHANGE_WEIGHT * size + self.expressiveness - rest.expressiveness
+        expressive = probabilities_of(np.array([whether, CHANGE_THRESHOLD])).item(0)
+        return np.asarray(expressive * probabilities_of(which) + (1 - expressive) * _ALL_NEUTRAL)
+
+
+def still_logits(everyday: Floats, posed: Floats, face: Proportions, frontal: float) -> Floats:
+    """From the front, `posed` and the cues may raise the rare labels. They never lower one."""
+    gain = (_against_the_common(posed) - _against_the_common(everyday)).clip(0) * _RARE
+    return np.asarray(everyday + frontal * (gain + _cues(face, change_of(face, None))))
+
+
+def frontality(yaw: float, pitch: float) -> float:
+    """From 1 for a face that looks at the camera, to 0 for one that is turned away."""
+    return _within(yaw, FRONTAL_YAW) * _within(pitch, FRONTAL_PITCH)
 
 
 def probabilities_of(logits: NDArray[Any]) -> Floats:
-    return softmax(SHARPNESS * (logits + OFFSETS))
+    return softmax(SHARPNESS * logits)
 
 
-def _trust(degrees: float, turn: tuple[float, float] = TRUSTED_TURN) -> float:
-    return 1 - ramp(abs(degrees), *turn)
+def _against_the_common(logits: Floats) -> Floats:
+    return np.asarray(logits - np.logaddexp.reduce(logits[_COMMON]))
 
 
-def _cues_in_a_still(face: Proportions) -> Floats:
-    """Only those that stand out from the differences between people."""
-    change = face - TYPICAL
-    parted = _parted(face)
-    wide = ramp(change.mouth_width, 0.027, 0.097)
+def _within(degrees: float, limits: tuple[float, float]) -> float:
+    return 1 - ramp(abs(degrees), *limits)
+
+
+def _cues(face: Proportions, change: Proportions) -> Floats:
+    """The facial actions, after Ekman and Friesen, that tell apart what the network confuses."""
+    pressed = ramp(-change.lip_thickness, JITTER.lip_thickness, 2 * SPREAD.lip_thickness)
     return by_label(
-        sadness=0.4 * (1 - parted),
-        anger=ramp(-change.lip_thickness, 0, 0.025) * (1 - parted),
-        disgust=ramp(change.wrinkling, 0.01, 0.07),
-        fear=wide * parted,
-        contempt=wide * (1 - parted),
+        anger=CUE_WEIGHT * pressed * closed(face),
+        disgust=CUE_WEIGHT * wrinkled(change),
     )
 
 
 def _cues_from_rest(face: Proportions, change: Proportions) -> Floats:
-    parted = _parted(face)
-    wide = ramp(change.mouth_width, 0.015, 0.085)
-    wrinkled = ramp(change.wrinkling, 0.01, 0.07)
-    pressed = ramp(-change.lip_thickness, 0.005, 0.03)
-    frowning = ramp(-change.brow_height, 0.005, 0.025)
-    stretched = ramp(change.stretching, 0.02, 0.08) * ramp(change.lip_gap, 0, 0.04)
-    dimpled = wide * ramp(change.corner_height, 0, 0.03) * ramp(change.brow_height, -0.02, 0)
-    return by_label(
-        sadness=ramp(-change.corner_height, 0.01, 0.06) * (1 - parted),
-        anger=max(pressed, frowning * (1 - wrinkled)) * (1 - parted),
-        disgust=wrinkled,
-        fear=max(wide * parted, stretched),
-        contempt=dimpled * (1 - parted),
+    """Adds those that, in a still, are more often the shape of the face or its pitch."""
+    downturned = ramp(-change.corner_height, JITTER.corner_height, SPREAD.corner_height)
+    return _cues(face, change) + by_label(
+        sadness=CUE_WEIGHT * downturned * closed(face),
+        anger=ANGER_BONUS_FROM_REST,
+        fear=CUE_WEIGHT * stretched(change) * (1 - closed(face)),
     )
-
-
-def _parted(face: Proportions) -> float:
-    return ramp(face.lip_gap, 0.035, 0.07)
 
 
 class Follower:
@@ -171,5 +193,10 @@ class Follower:
             self._rest = reading
         reading = reading.against(self._rest)
         self.movements = reading.movements
-        self.label = steady_label(named(reading.probabilities), self.label)
+        probabilities = named(reading.probabilities)
+        # The start of a smile moves the face as contempt does, and is best left as neutral.
+        if reading.logits[_HAPPINESS] > reading.logits[_CONTEMPT]:
+            probabilities["neutral"] += probabilities["contempt"]
+            probabilities["contempt"] = 0
+        self.label = steady_label(probabilities, self.label)
         return self.label

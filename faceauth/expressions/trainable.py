@@ -13,14 +13,17 @@ from skimage.feature import hog
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import StackingClassifier
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_sample_weight
 
 from faceauth.errors import InputError
 from faceauth.expressions import smiles
 from faceauth.expressions.episodes import MOVING, VIEW_SIDE, Episode, phases, resampled
+from faceauth.expressions.heads import size_and_direction
 from faceauth.expressions.labels import LABELS, softmax
 from faceauth.expressions.reader import shared_reader
 from faceauth.expressions.readings import Reading
@@ -34,6 +37,8 @@ UPPER_ROWS = 4
 RIDGE = 1.5
 SHARPNESS = 8
 EXEMPLAR_WEIGHT = 0.7
+LOOK_RIDGE = 0.5
+LOOK_WEIGHT = 0.7
 TRAJECTORY_FRAMES = 6
 MOVEMENTS = len(fields(Movements))
 TRAJECTORY_CHANNELS = 2 * len(MOVING) + MOVEMENTS
@@ -80,18 +85,29 @@ class ExemplarClassifier:
 
 
 class SequenceClassifier:
-    """Fuses the peak's features with a network over the landmarks and movements from onset to peak."""
+    """Fuses a network over the movements from onset to peak with a regression on the change of look."""
 
     def __init__(self, episodes: Sequence[Episode], labels: Sequence[str]) -> None:
         _require(episodes, labels, 1)
         rows = np.stack([sequence_row(each) for each in episodes])
         self._network = TemporalNet(TRAJECTORY_FRAMES, TRAJECTORY_CHANNELS)
         self._network.fit(rows, np.array(labels))
+        parts = [np.stack(each) for each in zip(*map(_look_parts, episodes), strict=True)]
+        # Each part counts alike, however many values it has.
+        self._spreads = [np.sqrt(part.var(axis=0).sum()) + 1e-6 for part in parts]
+        members = np.array(labels)[:, None] == self._network.classes_
+        balance = compute_sample_weight("balanced", labels)
+        self._look = Ridge(LOOK_RIDGE).fit(self._joined(parts), members, sample_weight=balance)
 
-    def probabilities(self, episode: Episode) -> dict[str, float]:
-        """Over the fitted labels."""
-        found = self._network.predict_proba(sequence_row(episode)[None])[0]
-        return dict(zip(self._network.classes_.tolist(), found.tolist(), strict=True))
+    def probabilities(self, episode: Episode, look_weight: float = LOOK_WEIGHT) -> dict[str, float]:
+        """A weighted sum of the two, over the fitted labels."""
+        moving = self._network.predict_proba(sequence_row(episode)[None])[0]
+        scores = self._look.predict(self._joined(_look_parts(episode))[None])[0]
+        blend = look_weight * softmax(SHARPNESS * scores) + (1 - look_weight) * moving
+        return dict(zip(self._network.classes_.tolist(), blend.tolist(), strict=True))
+
+    def _joined(self, parts: Sequence[Array]) -> Array:
+        return np.hstack([part / spread for part, spread in zip(parts, self._spreads, strict=True)])
 
 
 class SmileClassifier:
@@ -154,12 +170,25 @@ def sequence_row(episode: Episode) -> Array:
     return np.concatenate([resampled(series, episode.seconds, moments).ravel(), peak, peak - rest])
 
 
+def _look_parts(episode: Episode) -> list[Array]:
+    """The peak's features, and the directions in which they and the maps have moved from rest."""
+    rest = episode.readings[episode.rest]
+    peak = episode.readings[episode.peak]
+    _, features = size_and_direction(peak.features - rest.features)
+    _, maps = size_and_direction((_maps(peak) - _maps(rest)).ravel())
+    return [peak.features, features, maps]
+
+
 def _upper_face(reading: Reading) -> Array:
-    """With its mirror image, since a few hundred exemplars cannot cover both sides apart."""
+    return _maps(reading)[:, :UPPER_ROWS].ravel()
+
+
+def _maps(reading: Reading) -> Array:
+    """With its mirror image's, since a few hundred examples cannot cover both sides apart."""
     reader = shared_reader(1)
-    own = reader.maps(reading.crop)[:, :UPPER_ROWS]
-    mirrored = reader.maps(reading.crop[:, ::-1])[:, :UPPER_ROWS]
-    return np.asarray(np.sqrt(own) + np.sqrt(mirrored)).ravel()
+    own = reader.maps(reading.crop)
+    mirrored = reader.maps(reading.crop[:, ::-1])
+    return np.asarray(np.sqrt(own) + np.sqrt(mirrored))
 
 
 def _smile_parts(episode: Episode) -> list[Array]:

@@ -1,7 +1,7 @@
 """The expression check, on the shipped networks."""
 
 import json
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import cv2
@@ -14,10 +14,8 @@ from faceauth import ConsentError, InputError, PolicyError, SettingsError
 from faceauth.expressions import temporal
 from faceauth.expressions.analyst import Analyst
 from faceauth.expressions.episodes import phases
-from faceauth.expressions.labels import LABELS, by_label, label_of, named
-from faceauth.expressions.movements import TYPICAL, Proportions, movements
+from faceauth.expressions.labels import LABELS, label_of
 from faceauth.expressions.reader import find_face
-from faceauth.expressions.readings import Follower, probabilities_of
 from faceauth.vision.retouch import masked
 from support import assets
 from support.helpers import enrol, photos, probe, python, scene, write_video
@@ -146,57 +144,6 @@ def test_a_clip_gives_the_movement_that_was_made(home, step, movement):
     assert made[movement] > 2 * still[movement]
 
 
-def at_rest(**logits):
-    """A typical face, which the network finds neutral unless told otherwise."""
-    logits = by_label(**{"neutral": 3} | logits)
-    return replace(
-        faceauth.expressions.read(probe("alice")),
-        logits=logits,
-        probabilities=probabilities_of(logits),
-        scowl=0,
-        proportions=TYPICAL,
-        yaw=0,
-    )
-
-
-def moved(reading, **changes):
-    values = {name: getattr(TYPICAL, name) + change for name, change in changes.items()}
-    return replace(reading, proportions=replace(TYPICAL, **values))
-
-
-@pytest.mark.parametrize(
-    ("changes", "movement", "label"),
-    [
-        ({"brow_height": -0.04}, "brows_lowered", "anger"),
-        ({"nose_length": -0.08}, "nose_wrinkled", "disgust"),
-        ({"mouth_width": 0.13, "lip_gap": 0.06}, "lips_stretched", "fear"),
-        ({"brow_height": 0.08}, "brows_raised", "neutral"),
-        ({"eye_opening": 0.03}, "eyes_widened", "neutral"),
-    ],
-)
-def test_a_movement_from_rest_tips_a_doubtful_face(home, changes, movement, label):
-    rest = at_rest()
-    reading = moved(rest, **changes).against(rest)
-    assert getattr(reading.movements, movement) > 0.99
-    assert label_of(named(reading.probabilities)) == label
-    turned = replace(moved(rest, **changes), yaw=30).against(rest)
-    assert label_of(named(turned.probabilities)) == "neutral"
-
-
-def test_a_face_that_looks_a_little_sad_at_rest_is_not_called_so(home):
-    follower = Follower()
-    assert label_of(named(at_rest(sadness=3.6).probabilities)) == "sadness"
-    assert follower.see(at_rest(sadness=3.6)) == "neutral"
-    assert follower.see(at_rest(sadness=6)) == "sadness"
-    assert Follower().see(at_rest(sadness=6)) == "sadness"
-
-
-@given(st.lists(st.floats(-2, 2), min_size=7, max_size=7))
-def test_movements_stay_between_0_and_1(values):
-    for rest in (None, TYPICAL):
-        assert all(0 <= each <= 1 for each in astuple(movements(Proportions(*values), rest, 0.5)))
-
-
 def test_a_mirror_carries_it_only_for_those_who_agreed(home):
     enrol(home, "bob")
     frames = [scene((probe("alice"), 200, 20, 100), (probe("bob"), 200, 330, 100))] * 4
@@ -283,7 +230,7 @@ def test_the_sweep_finds_where_an_expression_appears_and_goes(home, run, tmp_pat
 
 def test_the_package_stays_small_and_needs_no_torch():
     models = Path(faceauth.__file__).parent / "expressions/models"
-    assert sum(each.stat().st_size for each in models.glob("*.onnx")) < 4_000_000
+    assert sum(each.stat().st_size for each in models.iterdir()) < 4_000_000
     assert (
         python("import sys, faceauth; faceauth.expressions; print('torch' in sys.modules)")
         == "False"

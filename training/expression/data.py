@@ -16,7 +16,7 @@ EXPRESSIONS = 8
 FOLDERS = ("neutral", "happy", "surprise", "sad", "angry", "disgust", "fear")
 # Of each group, the first photos are for fitting and the next for testing.
 FAIRFACE_TUNING = range(1600)
-FAIRFACE_TEST = range(1600, 2200)
+FAIRFACE_TEST = range(1600, 3600)
 
 
 class Photo(NamedTuple):
