@@ -18,7 +18,8 @@ from faceauth.matching.engine import Engine
 from faceauth.matching.protocol import Vector
 from faceauth.results import Unusable
 from faceauth.vision.capture import Capture, capture, righted_scene
-from faceauth.vision.damage import DAMAGES, Photo
+from faceauth.vision.damage.kinds import DAMAGES
+from faceauth.vision.damage.photo import Photo
 from faceauth.vision.decode import decode
 from faceauth.vision.retouch import Morph, Portrait
 
@@ -65,7 +66,7 @@ def sweep(
     photos = [Photo.of(each.second_photo) for each in subjects]
     for name, damage in progress(DAMAGES.items(), len(DAMAGES), "Spoiling"):
         for level in damage.levels:
-            images = [damage.apply(photo, level) for photo in photos]
+            images = [damage.photographed(photo, level) for photo in photos]
             found[name].append(point(level, images, strangers=True))
     portraits = [Portrait.of(each.second_photo) for each in subjects]
     pairs = zip(portraits, portraits[1:] + portraits[:1], strict=True)

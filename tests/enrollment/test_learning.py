@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from faceauth import ConsentError, EnrollmentError, Flaw, Reason
-from faceauth.vision import damage
 from faceauth.vision.capture import capture
+from faceauth.vision.damage import coverings
+from faceauth.vision.damage.photo import Photo
 from faceauth.vision.decode import decode
 from support.datasets import default_engine
 from support.helpers import photos, probe
@@ -18,7 +19,7 @@ def in_colour(photo, mask=False):
     """With room round it, and as warm as the stand-in for the passive check takes for live."""
     pixels = decode(photo).pixels
     if mask:
-        pixels = damage.in_mask(damage.Photo.of(capture(default_engine().detector, pixels)), 0.9)
+        pixels = coverings.in_mask(Photo.of(capture(default_engine().detector, pixels)), 0.9)
     framed = cv2.copyMakeBorder(pixels, 120, 120, 120, 120, cv2.BORDER_CONSTANT, value=(90,) * 3)
     framed[..., 0] = framed[..., 0] * 0.7
     framed[..., 1] = framed[..., 1] * np.linspace(0.6, 1, len(framed))[:, None]
