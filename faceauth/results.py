@@ -42,6 +42,7 @@ class Flaw(StrEnum):
     TOO_DARK = "too_dark"
     TOO_BRIGHT = "too_bright"
     WASHED_OUT = "washed_out"
+    PATTERNED = "patterned"
     BLURRED = "blurred"
     TURNED = "turned"
     UNCLEAR = "unclear"

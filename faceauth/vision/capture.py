@@ -120,7 +120,11 @@ def scene_of(detector: FaceFinder, picture: Picture) -> Scene | None:
 
 
 def has_rival(faces: list[Face]) -> bool:
-    return len(faces) > 1 and faces[1].size >= RIVAL_SHARE * faces[0].size
+    """What the detector is too unsure of to take for a subject is no rival either."""
+    return any(
+        other.size >= RIVAL_SHARE * faces[0].size and other.confidence >= MIN_CONFIDENCE
+        for other in faces[1:]
+    )
 
 
 def cut_out(detector: FaceFinder, picture: Picture, face: Face, *, precise: bool) -> Capture:

@@ -10,16 +10,18 @@ from faceauth.results import Flaw
 from faceauth.vision.appearance import appearance_of
 from faceauth.vision.decode import Picture, Pixels
 from faceauth.vision.geometry import Face
+from faceauth.vision.patterns import repetition_in
 
-MIN_SIZE = 46
+MIN_SIZE = 44
 MIN_CONFIDENCE = 0.7
-MIN_BRIGHTNESS = 32
+MIN_BRIGHTNESS = 20
 MAX_BRIGHTNESS = 240
-MAX_GLARE = 0.3
+MAX_GLARE = 0.5
 MAX_FLATNESS = 0.3
 MIN_CONTRAST = 8
 MIN_SHARPNESS = 0.33
 MIN_STEADINESS = 1.2
+MAX_REPETITION = 0.19
 MAX_YAW = 0.42
 MIN_PITCH = 0.42
 MAX_PITCH = 0.75
@@ -47,6 +49,7 @@ class Quality:
 
     `glare` and `flatness` are the shares of the band round the eyes that are white, and that have
     no detail at all. `steadiness` is the sharpness in the weakest direction, which a smear lowers.
+    `repetition` is raised by a pattern that lies over the face.
     `yaw` and `pitch` place the nose across and along the line from the eyes to the mouth, and
     `eye_span` is the distance between the eyes, each as a share of that line. `doubt` is the log-
     odds that this is no upright human face.
@@ -61,6 +64,7 @@ class Quality:
     contrast: float
     sharpness: float
     steadiness: float
+    repetition: float
     yaw: float
     pitch: float
     eye_span: float
@@ -83,6 +87,7 @@ class Quality:
             (MIN_PITCH <= self.pitch <= MAX_PITCH, Flaw.TURNED),
             (self.confidence >= MIN_CONFIDENCE, Flaw.UNCLEAR),
             (self.flatness <= MAX_FLATNESS, Flaw.UNCLEAR),
+            (self.repetition <= MAX_REPETITION, Flaw.PATTERNED),
             (self.doubt <= MAX_DOUBT, Flaw.UNCLEAR),
         )
         return next((flaw for passed, flaw in checks if not passed), None)
@@ -107,6 +112,7 @@ def measure(picture: Picture, face: Face, aligned: Pixels) -> Quality:
         contrast=contrast,
         sharpness=_sharpness(inner, max(contrast, 1)),
         steadiness=_steadiness(inner),
+        repetition=repetition_in(inner),
         yaw=pose.imag,
         pitch=pose.real,
         eye_span=abs((right_eye - left_eye) / eyes_to_mouth),

@@ -73,7 +73,7 @@ SPOILT = {
     Flaw.TOO_SMALL: lambda image: cv2.resize(
         image, None, fx=0.17, fy=0.17, interpolation=cv2.INTER_AREA
     ),
-    Flaw.TOO_DARK: lambda image: image // 6,
+    Flaw.TOO_DARK: lambda image: image // 10,
     Flaw.TOO_BRIGHT: lambda image: cv2.convertScaleAbs(image, alpha=1, beta=150),
     Flaw.WASHED_OUT: lambda image: image // 6 + 110,
     Flaw.BLURRED: lambda image: cv2.GaussianBlur(image, (0, 0), 9),
@@ -111,6 +111,7 @@ def test_pose_and_doubt_are_gated(change, flaw):
         "yaw": 0,
         "pitch": 0.55,
         "steadiness": 2,
+        "repetition": 0,
         "glare": 0,
         "flatness": 0,
         "eye_span": 1,

@@ -1,13 +1,17 @@
 """Which photos the gate rights, lets through and turns away."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from faceauth.results import Flaw, Reason, Unusable
-from faceauth.vision import damage
 from faceauth.vision.appearance import appearance_of
-from faceauth.vision.capture import capture
+from faceauth.vision.capture import capture, has_rival
+from faceauth.vision.damage import camera, coverings
+from faceauth.vision.damage.kinds import DAMAGES
+from faceauth.vision.damage.photo import Photo
 from faceauth.vision.decode import decode
 from support import assets
 from support.datasets import default_engine
@@ -22,7 +26,7 @@ def detector():
 def faces(detector):
     """A colour portrait, and one photo each of ten people."""
     photos = [assets.portrait(), *(own[0] for own in list(assets.orl_people().values())[:10])]
-    return [damage.Photo.of(capture(detector, photo)) for photo in photos]
+    return [Photo.of(capture(detector, photo)) for photo in photos]
 
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])
@@ -47,8 +51,30 @@ def test_a_group_upside_down_is_still_a_group(detector):
 @pytest.mark.parametrize("degrees", range(0, 180, 20))
 def test_a_smear_in_any_direction_is_blurred(detector, faces, degrees):
     for photo in faces:
-        found = capture(detector, damage.smeared(photo, 15, degrees))
+        found = capture(detector, camera.smeared(photo, 15, degrees))
         assert found == Unusable(Reason.LOW_QUALITY, Flaw.BLURRED)
+
+
+@pytest.mark.parametrize("spacing", [12, 18, 24])
+def test_a_mesh_printed_over_the_face_is_refused(detector, faces, spacing):
+    found = [capture(detector, DAMAGES["overprint"].photographed(each, spacing)) for each in faces]
+    assert all(isinstance(each, Unusable) for each in found)
+    assert Unusable(Reason.LOW_QUALITY, Flaw.PATTERNED) in found
+
+
+def test_a_face_in_dim_light_passes(detector, faces):
+    for photo in faces:
+        gain = 28 / capture(detector, photo.pixels).quality.brightness
+        found = capture(detector, camera.exposed(photo, gain), tolerated=[Flaw.WASHED_OUT])
+        assert found.quality.brightness < 32
+        assert found.quality.flaw is not Flaw.TOO_DARK
+
+
+def test_a_second_face_is_a_rival_only_if_it_could_be_a_subject(faces):
+    subject = faces[0].face
+    assert has_rival([subject, subject])
+    assert not has_rival([subject, replace(subject, confidence=0.65)])
+    assert has_rival([subject, replace(subject, confidence=0.65), subject])
 
 
 def test_a_cat_is_refused_any_way_up(detector):
@@ -58,7 +84,7 @@ def test_a_cat_is_refused_any_way_up(detector):
 
 
 def test_a_mask_is_seen_and_a_bare_face_is_not_taken_for_one(detector, faces):
-    masked = [capture(detector, damage.in_mask(photo, 0.9)) for photo in faces]
+    masked = [capture(detector, coverings.in_mask(photo, 0.9)) for photo in faces]
     passed = [each for each in masked if not isinstance(each, Unusable)]
     assert len(passed) >= 8
     assert all(appearance_of(each.aligned).wears_mask for each in passed)

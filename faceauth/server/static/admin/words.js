@@ -63,6 +63,7 @@ const CAUSES = {
   washed_out: entry("Picture washed out", "warn", "Clean the lens, and look for light from behind."),
   blurred: entry("Picture blurred", "warn", "They should hold still for a moment."),
   turned: entry("Head turned away", "warn", "They should face the camera."),
+  patterned: entry("Pattern over the face", "warn", "Use a photo taken directly, not a scan or a copy."),
   unclear: entry("Face covered or unclear", "warn", "They should uncover their face."),
   passive: entry("Looked like a photo or a screen", "bad", "Ask whether it was them. If so, they should step back into even light."),
   animated: entry("Looked like an animated photo", "bad", "Ask whether it was them. If not, tell security."),
