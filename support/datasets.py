@@ -9,6 +9,8 @@ from faceauth.matching.engine import Engine
 from support import assets
 
 PHOTO_SUFFIXES = (".jpg", ".png", ".bmp")
+# Everything shipped was fitted to so many of the first photos of FairFace's `train`, or fewer.
+FAIRFACE_FOR_TRAINING = 30_000
 
 
 def default_engine() -> Engine:

@@ -13,11 +13,11 @@ from faceauth.matching.templates import Reference
 from faceauth.results import Unusable
 from faceauth.vision.appearance import appearance_of
 from faceauth.vision.capture import capture
-from faceauth.vision.damage import DAMAGES, Photo
-from support.datasets import fairface_photos, photos_by_person
+from faceauth.vision.damage.kinds import DAMAGES
+from faceauth.vision.damage.photo import Photo
+from support.datasets import FAIRFACE_FOR_TRAINING, fairface_photos, photos_by_person
 
-# The shipped statistics come from the photos before these.
-UNSEEN_FAIRFACE = slice(10_000, 14_000)
+UNSEEN_FAIRFACE = slice(FAIRFACE_FOR_TRAINING, FAIRFACE_FOR_TRAINING + 5000)
 
 
 def strangers(engine: Engine, images: list) -> str:
@@ -36,7 +36,12 @@ def strangers(engine: Engine, images: list) -> str:
     found = false_matches(scores >= THRESHOLD, people, people)
     pairs = later.sum()
     lower = (scores[later] >= THRESHOLD - MARGIN).mean()
-    return f"{text}; FMR {found}, {found.count // 2} of {pairs:,}; {lower:.1e} at {MARGIN} less"
+    # Too low a rank for a few repeats of one person to move it.
+    usual_high = np.quantile(scores[later], 1 - 1 / 500)
+    return (
+        f"{text}; FMR {found}, {found.count // 2} of {pairs:,}; {lower:.1e} at {MARGIN} less; "
+        f"1 in 500 reach {usual_high:.2f}"
+    )
 
 
 def by_group(engine: Engine, fairface: Path) -> None:
@@ -53,7 +58,7 @@ def spoilt(engine: Engine, people: dict[str, list[Path]]) -> None:
     print(f"  unspoilt: {strangers(engine, [photo.pixels for photo in photos])}")
     for name, damage in DAMAGES.items():
         for level in damage.levels:
-            images = [damage.apply(photo, level) for photo in photos]
+            images = [damage.photographed(photo, level) for photo in photos]
             print(f"  {name} {level}: {strangers(engine, images)}", flush=True)
 
 

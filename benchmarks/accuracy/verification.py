@@ -11,7 +11,7 @@ from faceauth.evaluation.rates import rate
 from faceauth.matching.templates import Reference
 from faceauth.vision.appearance import appearance_of
 
-DRAWS = 3
+DRAWS = 8
 FIRST_VISIT_COUNTED = 4
 # A threshold this much lower must meet the target too, since other people may be harder.
 MARGIN = 0.01

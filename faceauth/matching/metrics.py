@@ -23,6 +23,10 @@ class Metric(Protocol):
     def reach(self) -> float | None:
         """The largest value that a query usually holds. A gallery with biases must know it."""
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether a probe is prepared as a template is."""
+
     def stored(self, templates: Vector) -> Vector:
         """A row for each template."""
 
@@ -40,6 +44,7 @@ class Metric(Protocol):
 
 class Cosine:
     reach = None
+    is_symmetric = True
 
     def stored(self, templates: Vector) -> Vector:
         return unit_rows(templates)
@@ -63,6 +68,7 @@ class CosineByPose:
 
     poses: int
     reach: None = None
+    is_symmetric: bool = False
 
     def stored(self, templates: Vector) -> Vector:
         """A last value makes up the length that empty blocks lack, so more poses do not thin a score."""

@@ -1,10 +1,10 @@
 """The default pack's score, which means about the same for everyone.
 
-    score = 1 - (1 - cosine) * stretch(template) * stretch(probe) / (1 - damage(template) . damage(probe))
+    score = 1 - (1 - cosine) * stretch(template) * stretch(probe) * (1 + damage(template) . damage(probe))
 
 Where faces crowd together, strangers are near each other, so distances there are stretched. Damage
 moves every face the same way, so distances stretch too between photos that are spoilt alike.
-`training/cohort.py` makes the statistics from FairFace (Kärkkäinen and Joo 2021, CC BY 4.0).
+`training/cohort` makes the statistics from FairFace (Kärkkäinen and Joo 2021, CC BY 4.0).
 """
 
 from dataclasses import dataclass
@@ -19,16 +19,16 @@ from faceauth.matching.protocol import Vector
 COHORT_FILE = Path(__file__).with_name("cohort.npz")
 
 # A face as crowded as this keeps its cosine.
-NEUTRAL_CROWDING = 0.2065
-CROWDING_WEIGHT = 1.3
-NEAREST_MEANS = 4
+NEUTRAL_CROWDING = 0.191
+CROWDING_WEIGHT = 1.6
+NEAREST_MEANS = 6
 # A template of many photos has lost its noise, which brings strangers nearer too.
-STRETCH_OF_MANY_PHOTOS = 0.16
+STRETCH_OF_MANY_PHOTOS = 0.12
 # In standard deviations of clean faces along a direction of damage.
-HARMLESS_DAMAGE = 0.6
-DAMAGE_WEIGHT = 0.18
+HARMLESS_DAMAGE = 1.2
+KNOWN_DAMAGE_WEIGHT = 0.2
+OTHER_DAMAGE_WEIGHT = 0.77
 
-_MIN_SOUND = 0.02
 _MAX_ROWS_WITHOUT_BLAS = 16
 # The parts of a prepared row.
 _UNIT = slice(0, 128)
@@ -38,15 +38,24 @@ _DAMAGE = slice(129, None)
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Cohort:
-    """`means` are of clusters of faces. Along `damages`, clean faces lie at `clean_levels`."""
+    """`means` are of clusters of faces. Along `damages`, clean faces lie at `clean_levels`.
+
+    `hidden` and `output` are the layers of a network, which reads kinds of damage that nobody listed.
+    """
 
     means: Vector
     damages: Vector
     clean_levels: Vector
+    damage_weights: Vector
+    hidden: Vector
+    hidden_bias: Vector
+    output: Vector
+    output_bias: Vector
 
 
 class Normalised:
     reach = 0.32
+    is_symmetric = True
 
     def stored(self, templates: Vector) -> Vector:
         units = unit_rows(templates)
@@ -60,7 +69,7 @@ class Normalised:
             stored[..., part] @ asked[..., part].swapaxes(-1, -2)
             for part in (_UNIT, _STRETCH, _DAMAGE)
         )
-        return np.asarray(1 - (1 - cosine) * stretch / np.maximum(1 - shared_damage, _MIN_SOUND))
+        return np.asarray(1 - (1 - cosine) * stretch * (1 + shared_damage))
 
     def gallery_rows(self, templates: Vector) -> tuple[Vector, Vector]:
         """Damage is left out, which can only raise a score."""
@@ -73,22 +82,26 @@ class Normalised:
         return Query(units[0], _stretch(units, lengths_of(probe[None])).item(), 1)
 
 
-def crowding(units: Vector) -> Vector:
-    """The mean of each row's highest products with the cohort's means, as a column."""
-    products = _products(units, _cohort().means)
-    highest = np.partition(products, -NEAREST_MEANS)[:, -NEAREST_MEANS:]
-    return np.asarray(highest.mean(axis=1, keepdims=True))
+def stretch_by_crowding(units: Vector, means: Vector) -> Vector:
+    """As a column. A face's crowding is the mean of its highest products with the cohort's means."""
+    highest = np.partition(_products(units, means), -NEAREST_MEANS)[:, -NEAREST_MEANS:]
+    crowding = highest.sum(axis=1, keepdims=True) / NEAREST_MEANS
+    return np.asarray(np.exp(CROWDING_WEIGHT * (crowding - NEUTRAL_CROWDING)))
 
 
 def damage(units: Vector) -> Vector:
     """How much of each kind each row shows."""
     cohort = _cohort()
+    hidden = np.maximum(_products(units, cohort.hidden) + cohort.hidden_bias, 0)
+    other = _products(hidden, cohort.output) + cohort.output_bias
     excess = _products(units, cohort.damages) - cohort.clean_levels - HARMLESS_DAMAGE
-    return np.asarray(DAMAGE_WEIGHT * np.maximum(excess, 0))
+    known = cohort.damage_weights * excess
+    kinds = np.concatenate([KNOWN_DAMAGE_WEIGHT * known, OTHER_DAMAGE_WEIGHT * other], axis=1)
+    return np.asarray(np.maximum(kinds, 0))
 
 
 def _stretch(units: Vector, lengths: Vector) -> Vector:
-    by_crowding = np.exp(CROWDING_WEIGHT * (crowding(units) - NEUTRAL_CROWDING))
+    by_crowding = stretch_by_crowding(units, _cohort().means)
     by_photos = 1 + STRETCH_OF_MANY_PHOTOS * (1 - np.maximum(lengths, 1) ** -0.25)
     return np.asarray(by_crowding * by_photos)
 

@@ -83,7 +83,7 @@ class Pack(_Table):
     detector: DetectorFile | None = None
     embedder: EmbedderFile | None = None
     insightface: str | None = Field(None, pattern=r"^\w+$")
-    thresholds: Thresholds = Thresholds()
+    thresholds: Thresholds = Thresholds.model_construct()
     folder: Path = Path()
 
     @property
@@ -163,11 +163,12 @@ class Pack(_Table):
 
 # Set for the hardest group measured, not for LFW.
 DEFAULT_THRESHOLD = 0.57
-DEFAULT = Pack(
+# The built-in ones skip validation, which would slow the start of every command.
+DEFAULT = Pack.model_construct(
     name="default",
     licence="MIT and Apache-2.0",
     commercial=True,
-    thresholds=Thresholds(
+    thresholds=Thresholds.model_construct(
         standard=DEFAULT_THRESHOLD, high=0.62, least=0.4, source="docs/accuracy.md"
     ),
 )
@@ -180,11 +181,11 @@ INSIGHTFACE = (
     "raccoon_l",
     "raccoon_s",
 )
-_PUBLISHED = {"buffalo_l": Thresholds(standard=0.45, source="docs/packs.md")}
+_PUBLISHED = {"buffalo_l": Thresholds.model_construct(standard=0.45, source="docs/packs.md")}
 
 
 _GRAPHS = {
-    name: Thresholds(standard=standard, least=0.5, source="docs/classical.md")
+    name: Thresholds.model_construct(standard=standard, least=0.5, source="docs/classical.md")
     for name, standard in (("gabor-lbp", 0.71), ("gabor", 0.72), ("lbp", 0.7))
 }
 BY_POSE = "2d2pca-pose"

@@ -124,4 +124,8 @@ def scorer_for(pack: packs.Pack) -> Scorer:
 
 
 def _all_scores(metric: Metric, templates: Vector, probes: Vector) -> Vector:
-    return metric.scores(metric.stored(templates), metric.asked(probes))
+    if not metric.is_symmetric:
+        return metric.scores(metric.stored(templates), metric.asked(probes))
+    # For one decision, the cost lies in the number of NumPy's calls, so both sides share them.
+    rows = metric.stored(np.concatenate([templates, probes]))
+    return metric.scores(rows[: len(templates)], rows[len(templates) :])

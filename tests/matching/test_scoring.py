@@ -13,8 +13,9 @@ from faceauth.matching.metrics import unit_rows
 from faceauth.matching.scoring import scorer_for
 from faceauth.matching.templates import Reference, length, to_bytes
 from faceauth.vault import template_parts
-from faceauth.vision import damage
 from faceauth.vision.capture import capture
+from faceauth.vision.damage.kinds import DAMAGES
+from faceauth.vision.damage.photo import Photo
 from support import assets
 from support.datasets import default_engine
 from support.helpers import photos, probe
@@ -49,6 +50,15 @@ def test_every_way_in_gives_the_one_score(make, run):
     assert compared != pytest.approx(first @ second, abs=0.005)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (3, 40)])
+def test_both_sides_prepared_together_score_as_they_do_apart(shape):
+    templates = 2 * faces(shape[0], 0)
+    probes = faces(shape[1], 1)
+    apart = SCORER.metric.scores(SCORER.metric.stored(templates), SCORER.metric.asked(probes))
+    together = SCORER.score_all(list(map(Reference, templates)), probes)
+    assert together == pytest.approx(apart.clip(-1, 1), abs=1e-5)
+
+
 @pytest.mark.parametrize("other", [np.ones(5), None, "text"], ids=range(3))
 def test_similarity_takes_only_embeddings(other):
     with pytest.raises(InputError, match="two embeddings"):
@@ -80,12 +90,24 @@ def test_a_threshold_chosen_for_cosines_holds_the_cosine_too_until_it_is_set_ane
     assert strict.verify("bob", probe("bob"))
 
 
-@pytest.mark.parametrize(("kind", "level"), [("glasses", 4), ("noise", 25), ("double image", 9)])
+@pytest.mark.parametrize(
+    ("kind", "level"),
+    [
+        ("glasses", 4),
+        ("noise", 25),
+        ("double image", 9),
+        ("sunglasses", 3),
+        ("wide lens", 0.5),
+        ("face paint", 0.5),
+        ("sketch", 3),
+        ("infrared", 1),
+    ],
+)
 def test_strangers_spoilt_alike_do_not_match(kind, level):
     engine = default_engine()
     people = [own[0] for own in assets.orl_people().values()][:20]
-    spoil = damage.DAMAGES[kind].apply
-    spoilt = [spoil(damage.Photo.of(capture(engine.detector, each)), level) for each in people]
+    spoil = DAMAGES[kind].photographed
+    spoilt = [spoil(Photo.of(capture(engine.detector, each)), level) for each in people]
     vectors = np.array([each for each in engine.describe_many(spoilt) if hasattr(each, "shape")])
     pairs = np.triu_indices(len(vectors), 1)
     scores = SCORER.score_all([Reference(each) for each in vectors], vectors)[pairs]

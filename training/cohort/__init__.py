@@ -1,0 +1,1 @@
+"""Makes the statistics behind the default score."""
