@@ -64,7 +64,7 @@ def halftoned(photo: Photo, spacing: float) -> NDArray[Any]:
     screen = 128 + 60 * (np.cos(x + y) + np.cos(x - y))
     dots = 255 * (cv2.cvtColor(photo.pixels, cv2.COLOR_BGR2GRAY) > screen)
     grey = cv2.GaussianBlur(dots.astype(np.uint8), (0, 0), 0.7)
-    return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+    return np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))
 
 
 def stamped(photo: Photo, opacity: float) -> NDArray[Any]:
