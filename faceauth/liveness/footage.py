@@ -15,7 +15,7 @@ from faceauth.vision.track import Pose, Sighting
 
 BEST_FRAMES = 3
 # Once this many frames are usable, only one in so many is measured for a place among the best.
-AMPLE_FRAMES = 10
+AMPLE_FRAMES = 25
 MEASURE_EVERY = 4
 # Who it is and the passive score are sampled at these intervals, from frames that face the camera.
 IDENTITY_EVERY = 12

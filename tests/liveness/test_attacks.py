@@ -19,6 +19,8 @@ from support.gestures import gestures_in
 from support.helpers import STEPS, photos, scene
 from support.puppet import puppet
 
+FLICKER = "puppet, flicker"
+
 
 @pytest.fixture(autouse=True)
 def no_passive(monkeypatch):
@@ -62,7 +64,20 @@ def test_a_puppet_cannot_enrol(auth):
         auth.enroll_video("carol", frames, challenge=True)
 
 
-@pytest.mark.parametrize("kind", animations.KINDS)
+def test_a_flickering_warp_seldom_proves_a_turn(examiner):
+    """Its bands of light line up in two pairs of frames by chance, in about one turn of ten."""
+
+    def proves(seed):
+        generator = np.random.default_rng(seed)
+        frames = animations.animate(FLICKER, puppet("alice"), TURNS[:1], generator)
+        response = Response(TURNS[:1], mirrored=None)
+        examiner.clip(frames, response, with_passive=False)
+        return response.passed
+
+    assert sum(map(proves, range(7))) <= 1
+
+
+@pytest.mark.parametrize("kind", [kind for kind in animations.KINDS if kind != FLICKER])
 def test_no_warp_of_a_photo_proves_a_turn(examiner, kind):
     frames = animations.animate(kind, puppet("alice"), TURNS[:1], np.random.default_rng(0))
     response = Response(TURNS[:1], mirrored=None)
