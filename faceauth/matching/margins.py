@@ -14,6 +14,8 @@ RISE_PER_TENFOLD_GALLERY = 0.03
 RUNNER_UP_MARGIN = 0.05
 # The most that later photos and learning can add to the score against the first enrolment.
 MAX_REFINEMENT_GAIN = 0.08
+# A refined template gives a stranger a second chance, so it must do a little better to count.
+REFINEMENT_HANDICAP = 0.01
 
 
 def gallery_threshold(threshold: float, people: int) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faceauth.matching import packs
-from faceauth.matching.margins import MAX_REFINEMENT_GAIN, SAME_PERSON_SLACK
+from faceauth.matching.margins import MAX_REFINEMENT_GAIN, REFINEMENT_HANDICAP, SAME_PERSON_SLACK
 from faceauth.matching.metrics import Cosine, CosineByPose, Metric
 from faceauth.matching.normalised import Normalised
 from faceauth.matching.protocol import Vector
@@ -54,7 +54,7 @@ class Scorer:
         if not any(each.is_refined for each in references):
             return scores
         refined = self._compare_all(np.array([each.refined() for each in references]), probes)
-        return refined.clip(scores, scores + MAX_REFINEMENT_GAIN)
+        return (refined - REFINEMENT_HANDICAP).clip(scores, scores + MAX_REFINEMENT_GAIN)
 
     def under_cosine(self) -> "Scorer":
         """For a threshold that was chosen for cosines, which then lets in nobody new."""
