@@ -15,6 +15,8 @@ from faceauth.vision.patterns import repetition_in
 MIN_SIZE = 44
 MIN_CONFIDENCE = 0.7
 MIN_BRIGHTNESS = 20
+# Under this, a face with too little contrast needs more light, not less.
+DIM_BRIGHTNESS = 50
 MAX_BRIGHTNESS = 240
 MAX_GLARE = 0.5
 MAX_FLATNESS = 0.3
@@ -77,6 +79,7 @@ class Quality:
             (self.size >= MIN_SIZE, Flaw.TOO_SMALL),
             (self.in_frame, Flaw.CUT_OFF),
             (self.brightness >= MIN_BRIGHTNESS, Flaw.TOO_DARK),
+            (self.brightness >= DIM_BRIGHTNESS or self.contrast >= MIN_CONTRAST, Flaw.TOO_DARK),
             (self.brightness <= MAX_BRIGHTNESS, Flaw.TOO_BRIGHT),
             (self.glare <= MAX_GLARE, Flaw.TOO_BRIGHT),
             (self.contrast >= MIN_CONTRAST, Flaw.WASHED_OUT),

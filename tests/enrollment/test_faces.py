@@ -73,7 +73,7 @@ SPOILT = {
     Flaw.TOO_SMALL: lambda image: cv2.resize(
         image, None, fx=0.17, fy=0.17, interpolation=cv2.INTER_AREA
     ),
-    Flaw.TOO_DARK: lambda image: image // 10,
+    Flaw.TOO_DARK: lambda image: image // 6,
     Flaw.TOO_BRIGHT: lambda image: cv2.convertScaleAbs(image, alpha=1, beta=150),
     Flaw.WASHED_OUT: lambda image: image // 6 + 110,
     Flaw.BLURRED: lambda image: cv2.GaussianBlur(image, (0, 0), 9),
@@ -95,6 +95,9 @@ def test_the_quality_gate_says_what_to_fix(auth, flaw):
         ({"pitch": 0.8}, Flaw.TURNED),
         ({"in_frame": False}, Flaw.CUT_OFF),
         ({"confidence": 0.65}, Flaw.UNCLEAR),
+        ({"brightness": 25}, None),
+        ({"brightness": 25, "contrast": 5}, Flaw.TOO_DARK),
+        ({"contrast": 5}, Flaw.WASHED_OUT),
         ({"doubt": 5}, Flaw.UNCLEAR),
         ({"eye_span": 0.4}, Flaw.TURNED),
         ({"sharpness": float("nan")}, Flaw.BLURRED),

@@ -62,12 +62,13 @@ def test_a_mesh_printed_over_the_face_is_refused(detector, faces, spacing):
     assert Unusable(Reason.LOW_QUALITY, Flaw.PATTERNED) in found
 
 
-def test_a_face_in_dim_light_passes(detector, faces):
+def test_a_face_in_dim_light_passes_or_is_asked_for_more(detector, faces):
+    flaws = set()
     for photo in faces:
         gain = 28 / capture(detector, photo.pixels).quality.brightness
-        found = capture(detector, camera.exposed(photo, gain), tolerated=[Flaw.WASHED_OUT])
-        assert found.quality.brightness < 32
-        assert found.quality.flaw is not Flaw.TOO_DARK
+        found = capture(detector, camera.exposed(photo, gain))
+        flaws.add(found.flaw if isinstance(found, Unusable) else None)
+    assert flaws == {None, Flaw.TOO_DARK}
 
 
 def test_a_second_face_is_a_rival_only_if_it_could_be_a_subject(faces):

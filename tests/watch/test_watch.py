@@ -181,7 +181,7 @@ def test_a_small_face_in_a_large_frame_is_seen_and_kept(auth, encode):
     ("reason", "frame", "occupied"),
     [
         ("too_small", lambda: scene((probe("alice"), 56, 200, 100)), False),
-        ("too_dark", lambda: showing("alice") // 10, True),
+        ("too_dark", lambda: showing("alice") // 6, True),
         ("cannot_tell", lambda: showing("alice"), True),
     ],
 )
