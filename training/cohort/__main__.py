@@ -13,10 +13,9 @@ from sklearn.cluster import KMeans
 from faceauth.matching.normalised import COHORT_FILE, stretch_by_crowding
 from support.datasets import FAIRFACE_FOR_TRAINING, default_engine, fairface_photos
 from training.cohort import directions, network
-from training.cohort.corpus import Corpus, gather
+from training.cohort.corpus import MIN_FACES, Corpus, gather
 
 CLUSTERS = 384
-MIN_FACES = 20
 
 
 def cluster_means(vectors: np.ndarray) -> np.ndarray:

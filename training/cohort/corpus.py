@@ -25,6 +25,8 @@ NEIGHBOURS = 600
 # FairFace shows some people many times. Each counts once, so that no mean is one person's template.
 SAME_PERSON_COSINE = 0.58
 MAX_UNSEEN = 5
+# No shipped statistic is over fewer faces than this.
+MIN_FACES = 20
 
 # Each level that `eval --stress` tries, but for those that the gate rights or refuses.
 LISTED = [

@@ -4,9 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from training.cohort.corpus import LISTED, Corpus
+from training.cohort.corpus import LISTED, MIN_FACES, Corpus
 
-MIN_FACES = 20
 # How far a direction leans towards those in which clean faces vary little.
 WHITENING = 0.6
 # One that moves faces by little more than they differ anyway would only cost the right people.

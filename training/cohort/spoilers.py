@@ -233,9 +233,8 @@ def _warp(random: Random) -> Spoiler:
     shift = _mottle(random, grains, 2) * random.uniform(10, 30) / (grains + 1)
 
     def spoil(photo: Photo) -> np.ndarray:
-        places = np.indices(photo.size, np.float32).T + _onto_face(photo, shift)
-        places = np.ascontiguousarray(places, np.float32)
-        return cv2.remap(photo.pixels, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        shifts = _onto_face(photo, shift)
+        return photo.displaced(shifts[..., 0] + 1j * shifts[..., 1])
 
     return spoil
 
