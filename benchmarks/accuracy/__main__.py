@@ -38,9 +38,9 @@ def measure_set(engine: Engine, name: str, arguments: argparse.Namespace) -> Non
     print(f"{name}, held-out")
     poisoning.report(engine, faces.of(~tuning))
     if name in arguments.spoil:
-        gate.spoilt(
-            engine, {person: own for person, own in people.items() if not is_tuning(person)}
-        )
+        held_out = {person: own for person, own in people.items() if not is_tuning(person)}
+        gate.spoilt(engine, held_out)
+        gate.spoilt_owners(engine, held_out)
 
 
 def main() -> None:

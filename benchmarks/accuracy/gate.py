@@ -2,6 +2,8 @@
 
 import csv
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +51,33 @@ def by_group(engine: Engine, fairface: Path) -> None:
     for group in sorted(set(groups.values())):
         photos = [photo for photo, own in groups.items() if own == group]
         print(f"  {group}: {strangers(engine, photos)}")
+
+
+def owners(engine: Engine, firsts: list, seconds: list) -> str:
+    """Each person's second image is tried against their first."""
+    pairs = zip(engine.describe_many(firsts), engine.describe_many(seconds), strict=True)
+    usable = [pair for pair in pairs if all(isinstance(each, np.ndarray) for each in pair)]
+    accepted = sum(SCORER.compare(*pair) >= THRESHOLD for pair in usable)
+    return f"owners let in: {accepted} of the {len(usable)} whose two photos pass"
+
+
+def spoilt_owners(engine: Engine, people: dict[str, list[Path]]) -> None:
+    """The first two photos of each person, spoilt alike."""
+    captures = ([capture(engine.detector, each) for each in own[:2]] for own in people.values())
+    usable = [
+        [Photo.of(each) for each in own if not isinstance(each, Unusable)] for own in captures
+    ]
+    pairs = [own for own in usable if len(own) == 2]
+
+    def report(label: str, spoil: Callable[[Photo], np.ndarray]) -> None:
+        firsts = [spoil(own[0]) for own in pairs]
+        seconds = [spoil(own[1]) for own in pairs]
+        print(f"  {label}: {owners(engine, firsts, seconds)}", flush=True)
+
+    report("unspoilt", lambda photo: photo.pixels)
+    for name, damage in DAMAGES.items():
+        for level in damage.levels:
+            report(f"{name} {level}", partial(damage.photographed, level=level))
 
 
 def spoilt(engine: Engine, people: dict[str, list[Path]]) -> None:
