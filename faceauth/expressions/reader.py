@@ -19,8 +19,8 @@ from faceauth.vision.geometry import Similarity, warp
 
 MODELS = Path(__file__).with_name("models")
 SIDE = 48
-# Where the detector finds the eyes, the nose and the mouth's corners in FER2013's crops, on average.
-REFERENCE = (15.5 + 18.2j, 31.5 + 18.2j, 23.5 + 28.1j, 17 + 35.7j, 30 + 35.7j)
+# Where the eyes, the nose and the mouth's corners are found in FER2013's crops, on average.
+REFERENCE = (15.6 + 18.5j, 31.4 + 18.5j, 23.5 + 28.2j, 16.9 + 35.3j, 30.1 + 35.3j)
 # The second view is closer, smaller and mirrored. It errs on other faces than the first.
 CLOSER_SIDE = 40
 CLOSER = Similarity.taking(23.5 + 27j, 19.5 + 22.4j, 1.2)

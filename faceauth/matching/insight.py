@@ -63,6 +63,9 @@ class Scrfd:
     def everyone(self, picture: Picture, side: int = 0) -> list[Face]:  # noqa: ARG002
         return self._look(picture.pixels, 0)
 
+    def follow(self, pixels: Pixels, face: Face) -> None:
+        """No look of SCRFD's is quicker than a search."""
+
     def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:  # noqa: ARG002
         return face
 

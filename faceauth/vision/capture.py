@@ -18,8 +18,9 @@ from faceauth.vision.quality import MAX_DOUBT, MIN_CONFIDENCE, Quality, measure
 RIVAL_SHARE = 0.72
 # The size that a face has in the aligned crop: a reduced JPEG must supply as much.
 FULL_DETAIL_SIZE = 96
-# With less `doubt` than this, a face is plainly the right way up.
+# With less `doubt` and `point_error` than these, a face is plainly the right way up.
 UPRIGHT_DOUBT = -3
+UPRIGHT_POINT_ERROR = 1
 MAX_ROLL = math.radians(55)
 MAX_CROWD_SIDE = 2560
 MAX_FACES = 1000
@@ -60,7 +61,9 @@ class Scene:
 
     @property
     def is_upright(self) -> bool:
-        return self.subject.quality.doubt < UPRIGHT_DOUBT and not self.is_sideways
+        if self.is_sideways or self.subject.face.point_error >= UPRIGHT_POINT_ERROR:
+            return False
+        return self.subject.quality.doubt < UPRIGHT_DOUBT
 
     @property
     def is_sideways(self) -> bool:

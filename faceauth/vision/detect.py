@@ -1,4 +1,4 @@
-"""Finds faces with YuNet: a quick coarse look, larger ones as needed, then a close one."""
+"""Finds faces with YuNet: a quick coarse look, then larger ones as needed."""
 
 import cmath
 import math
@@ -12,6 +12,7 @@ from faceauth.inference.session import Network
 from faceauth.vision.align import roll
 from faceauth.vision.decode import Picture, Pixels
 from faceauth.vision.geometry import Face, Similarity, middle, warp
+from faceauth.vision.points import PointFinder
 
 MIN_CONFIDENCE = 0.6
 # Each look: the long side in pixels, and the border added round the image as a share of it.
@@ -23,26 +24,26 @@ CROWD_SIDE = 320
 SETTLED_SIZE = 24
 CLOSE_SIDE = 96
 CLOSE_FACE_SIZE = 64
-# A face seen at fewer pixels than this has points too rough to align on.
+# A face seen at fewer pixels than this has a rough box, and one that is also this doubtful may be none.
 PRECISE_SIZE = 36
-# YuNet's points show only about a third of a head's tilt, so a crop is turned by a multiple of it.
-ROLL_GAIN = 3
-UPRIGHT_ROLL = math.radians(3)
-MAX_TURN = math.radians(35)
-MAX_CLOSE_LOOKS = 3
+MIN_UNCHECKED_CONFIDENCE = 0.85
 
 _STRIDES = (8, 16, 32)
 _CELLS_AVERAGED = 4
+_SETTLING_ROOM = 1.2
 # Confidence is the geometric mean of two probabilities, so each must reach its square.
 _MIN_LOGIT = -math.log(MIN_CONFIDENCE**-2 - 1)
 
 
 class FaceFinder(Protocol):
     def find(self, picture: Picture) -> tuple[list[Face], Picture, bool]:
-        """Faces, largest first; the picture they are measured in; whether points are precise."""
+        """Faces, largest first; the picture they are measured in; whether the first is precise."""
 
     def everyone(self, picture: Picture, side: int = CROWD_SIDE) -> list[Face]:
         """All faces that show at that long side, largest first, at the same cost as for none."""
+
+    def follow(self, pixels: Pixels, face: Face) -> Face | None:
+        """A precise detection of a face that is about there, if a quick look finds one."""
 
     def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:
         """The face with points that can be aligned on."""
@@ -51,10 +52,12 @@ class FaceFinder(Protocol):
 class Detector:
     def __init__(self, session: Network) -> None:
         self._session = session
+        self._points = PointFinder()
 
     def find(self, picture: Picture) -> tuple[list[Face], Picture, bool]:
         faces: list[Face] = []
-        for side, border in LOOKS:
+        for full_side, border in LOOKS:
+            side = full_side if border else min(full_side, _side_to_settle(faces, picture))
             finer = picture.enlarged(side * 0.75 / max(picture.pixels.shape))
             to_finer = Similarity(picture.reduction / finer.reduction)
             faces = [face.moved(to_finer) for face in faces]
@@ -63,7 +66,7 @@ class Detector:
             faces = updated(faces, self._look(picture.pixels, scale, int(side * border)))
             if faces and faces[0].size * scale >= SETTLED_SIZE:
                 return faces, picture, faces[0].size * scale >= PRECISE_SIZE
-            if scale >= picture.reduction and side > LOOKS[0][0]:
+            if scale >= picture.reduction and full_side > LOOKS[0][0]:
                 break
         return faces, picture, False
 
@@ -74,25 +77,18 @@ class Detector:
             faces = updated(faces, self._look(picture.pixels, scale, int(length * border)))
         return faces
 
+    def follow(self, pixels: Pixels, face: Face) -> Face | None:
+        scale = cmath.rect(CLOSE_FACE_SIZE / face.size, -roll(face))
+        to_crop = Similarity.taking(face.centre, middle(CLOSE_SIDE), scale)
+        found = self._detect(warp(pixels, to_crop, CLOSE_SIDE))
+        to_picture = to_crop.inverse()
+        return next(filter(face.overlaps, (each.moved(to_picture) for each in found)), None)
+
     def refine(self, pixels: Pixels, face: Face, *, precise: bool) -> Face:
-        """Detect again on upright crops, until the points can be aligned on."""
-        turned = 0.0
-        for _ in range(MAX_CLOSE_LOOKS):
-            seen = roll(face) - turned
-            if abs(seen) > UPRIGHT_ROLL:
-                turned += max(-MAX_TURN, min(MAX_TURN, ROLL_GAIN * seen))
-            elif precise:
-                break
-            scale = cmath.rect(CLOSE_FACE_SIZE / face.size, -turned)
-            to_crop = Similarity.taking(face.centre, middle(CLOSE_SIDE), scale)
-            found = self._detect(warp(pixels, to_crop, CLOSE_SIDE))
-            to_picture = to_crop.inverse()
-            closer = next(filter(face.overlaps, (each.moved(to_picture) for each in found)), None)
-            if closer is None:  # What is no face up close must not pass the quality gate.
-                return replace(face, confidence=0)
-            face = closer
-            precise = True
-        return face
+        if not precise and face.confidence < MIN_UNCHECKED_CONFIDENCE:
+            # What is no face up close must not pass the quality gate.
+            face = self.follow(pixels, face) or replace(face, confidence=0)
+        return self._points.place(pixels, face)
 
     def _look(self, pixels: Pixels, scale: float, border: int) -> list[Face]:
         width, height = (max(1, round(length * scale)) for length in pixels.shape[1::-1])
@@ -128,6 +124,13 @@ def updated(faces: list[Face], found: list[Face]) -> list[Face]:
     """With those that a closer look found, in place of the same ones before; largest first."""
     kept = [old for old in faces if not any(map(old.overlaps, found))]
     return sorted(found + kept, key=lambda face: -face.size)
+
+
+def _side_to_settle(faces: list[Face], picture: Picture) -> float:
+    """A look no finer than its largest face needs, with room for that to measure smaller."""
+    if not faces:
+        return math.inf
+    return _SETTLING_ROOM * SETTLED_SIZE * max(picture.pixels.shape[:2]) / faces[0].size
 
 
 def _face(row: list[float], origin: complex, stride: int, confidence: float) -> Face:

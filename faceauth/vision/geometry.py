@@ -75,6 +75,7 @@ class Face:
     """`size` is the root of the box's area in pixels, and `aspect` its height over its width.
 
     `points` are both eyes, the nose and both mouth corners, the image's left first.
+    `point_error` is how far off they may be, in pixels of the aligned crop.
     """
 
     centre: complex
@@ -82,6 +83,7 @@ class Face:
     aspect: float
     points: tuple[complex, ...]
     confidence: float
+    point_error: float = 1
 
     @property
     def box(self) -> tuple[float, float]:
@@ -95,6 +97,7 @@ class Face:
             self.aspect,
             tuple(map(transform.apply, self.points)),
             self.confidence,
+            self.point_error,
         )
 
     def overlaps(self, other: "Face") -> bool:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from faceauth.results import Flaw
-from faceauth.vision.appearance import appearance_of
+from faceauth.vision.appearance import Appearance, appearance_of
 from faceauth.vision.decode import Picture, Pixels
 from faceauth.vision.geometry import Face
 from faceauth.vision.patterns import repetition_in
@@ -23,17 +23,23 @@ MAX_FLATNESS = 0.3
 MIN_CONTRAST = 8
 MIN_SHARPNESS = 0.33
 MIN_STEADINESS = 1.2
-MAX_REPETITION = 0.19
+MAX_REPETITION = 0.175
 MAX_YAW = 0.42
-MIN_PITCH = 0.42
-MAX_PITCH = 0.75
-MIN_EYE_SPAN = 0.6
+# With less, eyes that seem too close may be the work of a smear.
+PROFILE_YAW = 0.25
+MIN_PITCH = 0.2
+MAX_PITCH = 0.9
+MIN_EYE_SPAN = 0.69
+MAX_DOUBT = 1
+# No animal or inverted face had points this certain, so such a face needs no second opinion.
+SURE_POINT_ERROR = 0.65
+SURE_CONFIDENCE = 0.85
 
-# The detector was never this sure of an animal or an inverted face, so such a face needs no second look.
-SURE_CONFIDENCE = 0.925
-MAX_DOUBT = 3
-# What a unit of the detector's confidence is worth, in the log-odds of `Appearance.other`.
-_LOG_ODDS_PER_CONFIDENCE = 70
+# What else is worth, in the log-odds of `Appearance.other`. A mask rightly hides three points.
+_USUAL_CONFIDENCE = 0.925
+_DOUBT_PER_CONFIDENCE = 55
+_DOUBT_PER_LOG_ERROR = 2.5
+_EXCUSE_PER_MASK_ODDS = 0.35
 
 _WHITE = 250
 _ANGLES = np.arange(8) * math.pi / 8
@@ -83,9 +89,10 @@ class Quality:
             (self.brightness <= MAX_BRIGHTNESS, Flaw.TOO_BRIGHT),
             (self.glare <= MAX_GLARE, Flaw.TOO_BRIGHT),
             (self.contrast >= MIN_CONTRAST, Flaw.WASHED_OUT),
-            (self.eye_span >= MIN_EYE_SPAN, Flaw.TURNED),
+            (self.eye_span >= MIN_EYE_SPAN or abs(self.yaw) < PROFILE_YAW, Flaw.TURNED),
             (self.sharpness >= MIN_SHARPNESS, Flaw.BLURRED),
             (self.steadiness >= MIN_STEADINESS, Flaw.BLURRED),
+            (self.eye_span >= MIN_EYE_SPAN, Flaw.TURNED),
             (abs(self.yaw) <= MAX_YAW, Flaw.TURNED),
             (MIN_PITCH <= self.pitch <= MAX_PITCH, Flaw.TURNED),
             (self.confidence >= MIN_CONFIDENCE, Flaw.UNCLEAR),
@@ -105,6 +112,11 @@ def measure(picture: Picture, face: Face, aligned: Pixels) -> Quality:
     eyes_to_mouth = (left_lip + right_lip) / 2 - eyes or 1
     pose = (nose - eyes) / eyes_to_mouth
     height, width = picture.pixels.shape[:2]
+    is_sure = face.point_error <= SURE_POINT_ERROR and face.confidence >= SURE_CONFIDENCE
+    appearance = None if is_sure else appearance_of(aligned)
+    steadiness = _steadiness(inner)
+    if appearance and appearance.wears_mask:  # Its edge outweighs the face's own detail.
+        steadiness = max(steadiness, _steadiness(eye_band))
     return Quality(
         size=face.size * picture.reduction,
         in_frame=all(0 <= point.real < width and 0 <= point.imag < height for point in face.points),
@@ -114,12 +126,12 @@ def measure(picture: Picture, face: Face, aligned: Pixels) -> Quality:
         flatness=_flatness(eye_band),
         contrast=contrast,
         sharpness=_sharpness(inner, max(contrast, 1)),
-        steadiness=_steadiness(inner),
+        steadiness=steadiness,
         repetition=repetition_in(inner),
         yaw=pose.imag,
         pitch=pose.real,
         eye_span=abs((right_eye - left_eye) / eyes_to_mouth),
-        doubt=_doubt(face, aligned),
+        doubt=_doubt(face, appearance) if appearance else -math.inf,
     )
 
 
@@ -154,8 +166,7 @@ def _steadiness(grey: Pixels) -> float:
     return weakest / (math.sqrt(strongest) or 1)
 
 
-def _doubt(face: Face, aligned: Pixels) -> float:
-    if face.confidence >= SURE_CONFIDENCE:
-        return -math.inf
-    shortfall = SURE_CONFIDENCE - face.confidence
-    return appearance_of(aligned).other + _LOG_ODDS_PER_CONFIDENCE * shortfall
+def _doubt(face: Face, appearance: Appearance) -> float:
+    doubt = appearance.other - _EXCUSE_PER_MASK_ODDS * max(appearance.masked, 0)
+    doubt += _DOUBT_PER_CONFIDENCE * (_USUAL_CONFIDENCE - face.confidence)
+    return doubt + _DOUBT_PER_LOG_ERROR * math.log(face.point_error)

@@ -21,7 +21,7 @@ MAX_SPEED = 3
 
 @dataclass(slots=True, repr=False, eq=False)
 class Track:
-    """`precise` says whether the face's points can be aligned on.
+    """`precise` says whether the face was last detected from close.
 
     A track has `jumped` when its face is away from where it was, and so may be someone else's.
     """
@@ -57,11 +57,8 @@ class Tracks:
 
     def _follow(self, track: Track, picture: Picture, now: float, found: list[Track]) -> bool:
         """By one close look at where the face was, which costs a tenth of a search."""
-        face = self._detector.refine(picture.pixels, track.face, precise=False)
-        # A detector without a close look gives the same face back.
-        if face is track.face or not face.confidence:
-            return False
-        if any(face.overlaps(other.face) for other in found):
+        face = self._detector.follow(picture.pixels, track.face)
+        if face is None or any(face.overlaps(other.face) for other in found):
             return False
         track.face = face
         track.seen_at = now

@@ -92,7 +92,7 @@ def test_the_quality_gate_says_what_to_fix(auth, flaw):
     [
         ({}, None),
         ({"yaw": -0.5}, Flaw.TURNED),
-        ({"pitch": 0.8}, Flaw.TURNED),
+        ({"pitch": 0.95}, Flaw.TURNED),
         ({"in_frame": False}, Flaw.CUT_OFF),
         ({"confidence": 0.65}, Flaw.UNCLEAR),
         ({"brightness": 25}, None),

@@ -22,6 +22,7 @@ Random = np.random.Generator
 
 # The kinds of `eval --stress` that also come mixed with others. The rest are only met alone.
 _COMMON = [name for name in takewhile(lambda name: name != "flare", DAMAGES) if name != "size"]
+_MOVING = ("rotation", "stretch", "size", "wide lens", "double image")
 _Y, _X = np.mgrid[:SIDE, :SIDE].astype(np.float32)
 
 
@@ -43,6 +44,13 @@ def listed(random: Random, kind: Damage, level: float) -> Spoiler:
     return _in_turn(
         _exposure(random), _near(random, kind, level), _framing(random), _sensor(random, 3)
     )
+
+
+def unmoved(random: Random) -> Spoiler:
+    """Leaves every feature where it was, so the face's points still hold."""
+    makers = [_masking, _listed_in_place, _listed_in_place, _clothing, _eyewear, _lighting]
+    makers += [random.choice([_lines, _scribbles, _blots, _patch, _tones, _filter])]
+    return _in_turn(_exposure(random), random.choice(makers)(random), _sensor(random, 6))
 
 
 def _in_turn(*spoilers: Spoiler) -> Spoiler:
@@ -97,6 +105,17 @@ def _sensor(random: Random, max_noise: float) -> Spoiler:
 def _common(random: Random) -> Spoiler:
     kind = DAMAGES[random.choice(_COMMON)]
     return _near(random, kind, random.choice(kind.levels))
+
+
+def _masking(random: Random) -> Spoiler:
+    top = random.uniform(56, 74) + random.uniform(0, 0.5) * np.abs(_X - random.normal(56, 3))
+    cover = (top < _Y) & (np.abs(_X - 56) < random.uniform(30, 50))
+    return _painted(random, 255 * cover, 1, dark=0.25)
+
+
+def _listed_in_place(random: Random) -> Spoiler:
+    kind = DAMAGES[random.choice([name for name in DAMAGES if name not in _MOVING])]
+    return _near(random, kind, random.choice(kind.levels[:2]))
 
 
 def _near(random: Random, kind: Damage, usual: float) -> Spoiler:

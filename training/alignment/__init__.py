@@ -1,0 +1,1 @@
+"""Teaches a small network to find five points where the face mesh would."""
