@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,36 +54,62 @@ class PassiveCheck:
         The makers' one wide crop for each model ranks faces well for one camera, but its scores
         shift between cameras. The mean of these views shifts less.
         """
-        views = Views(pixels, face)
-        tall = views.tall(WIDE)
-        if not _has_colour(tall):
-            return None
-        reflected = views.reflected(WIDE)
-        odds = (
-            _log_odds(self._v2, reflected),
-            _log_odds(self._v2, views.exposed(reflected)),
-            _log_odds(self._v2, views.exposed(tall)),
-            _log_odds(self._v2, views.exposed(views.square(1.4))),
-            _log_odds(self._v1se, views.exposed(views.square(1.25))),
-        )
-        penalty = np.interp(room_round(pixels, face), (TIGHT_ROOM, AMPLE_ROOM), (CLOSE_PENALTY, 0))
-        return statistics.fmean(odds) - float(penalty)
+        return _Frame(self._v2, self._v1se, pixels, face).score()
 
     def screen_score(self, pixels: Pixels, face: Face) -> float | None:
         """The same, for a face that other evidence shows is no print.
 
         What is left is a video on a screen, which the wide views tell with fewer people refused.
         """
-        views = Views(pixels, face)
-        square = views.square(WIDE)
+        return _Frame(self._v2, self._v1se, pixels, face).screen_score()
+
+    def blended_score(self, pixels: Pixels, face: Face) -> float | None:
+        """For a low limit, at which `score` alone ranks some videos on a phone above some people."""
+        frame = _Frame(self._v2, self._v1se, pixels, face)
+        strict = frame.score()
+        lenient = None if strict is None else frame.screen_score()
+        return None if strict is None or lenient is None else (2 * strict + lenient) / 3
+
+
+class _Frame:
+    """One face's scores. The view that both use goes through the network once."""
+
+    def __init__(self, v2: Session, v1se: Session, pixels: Pixels, face: Face) -> None:
+        self._v2 = v2
+        self._v1se = v1se
+        self._views = Views(pixels, face)
+        self._reflected = self._views.reflected(WIDE)
+        self._room = room_round(pixels, face)
+
+    def score(self) -> float | None:
+        views = self._views
+        tall = views.tall(WIDE)
+        if not _has_colour(tall):
+            return None
+        odds = (
+            _log_odds(self._v2, self._reflected),
+            self._exposed_odds,
+            _log_odds(self._v2, views.exposed(tall)),
+            _log_odds(self._v2, views.exposed(views.square(1.4))),
+            _log_odds(self._v1se, views.exposed(views.square(1.25))),
+        )
+        penalty = np.interp(self._room, (TIGHT_ROOM, AMPLE_ROOM), (CLOSE_PENALTY, 0))
+        return statistics.fmean(odds) - float(penalty)
+
+    def screen_score(self) -> float | None:
+        square = self._views.square(WIDE)
         if not _has_colour(square):
             return None
         odds = (
             _log_odds(self._v2, square),
             _log_odds(self._v2, equalised(square)),
-            _log_odds(self._v2, views.exposed(views.reflected(WIDE))),
+            self._exposed_odds,
         )
         return statistics.fmean(odds)
+
+    @cached_property
+    def _exposed_odds(self) -> float:
+        return _log_odds(self._v2, self._views.exposed(self._reflected))
 
 
 def verdict(scores: Collection[float | None], limit: float = DEFAULT_LIMIT) -> Liveness:

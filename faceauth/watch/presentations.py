@@ -1,19 +1,16 @@
 """Pools a few good frames of one face into one finding."""
 
 from collections import deque
-from functools import partial
 from typing import NamedTuple
 
 from faceauth.liveness import passive
 from faceauth.liveness.examiner import Examiner
 from faceauth.liveness.findings import Finding
-from faceauth.liveness.passive import Criterion, PassiveCheck
+from faceauth.liveness.passive import Criterion
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import unit
 from faceauth.results import Flaw, Reason
 from faceauth.vision.capture import Capture
-from faceauth.vision.decode import Pixels
-from faceauth.vision.geometry import Face
 
 FRAMES_TO_DECIDE = 3
 # A mirror opens no door, so it lets more people and more pictures through than a door does.
@@ -36,14 +33,7 @@ def standard_of(examiner: Examiner, camera_limit: float | None, *, with_passive:
         return Standard(examiner, None)
     if camera_limit is not None:
         return Standard(examiner, examiner.passive.criterion(camera_limit, with_turn=False))
-    return Standard(examiner, Criterion(partial(_both_scores, examiner.passive), PASSIVE_LIMIT))
-
-
-def _both_scores(check: PassiveCheck, pixels: Pixels, face: Face) -> float | None:
-    """At so low a limit, `score` alone ranks some videos on a phone above some people."""
-    strict = check.score(pixels, face)
-    lenient = None if strict is None else check.screen_score(pixels, face)
-    return None if strict is None or lenient is None else (2 * strict + lenient) / 3
+    return Standard(examiner, Criterion(examiner.passive.blended_score, PASSIVE_LIMIT))
 
 
 class Presentation(NamedTuple):
