@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.accuracy.faces import SCORER, THRESHOLD, Faces, counted
-from faceauth.matching.margins import gallery_threshold, score_to_stand_out
+from faceauth.matching.margins import score_to_stand_out
 from faceauth.matching.templates import Reference
 
 DRAWS = 3
@@ -36,7 +36,7 @@ def _search(
     faces: Faces, gallery: list[Enrolled], photos: int
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each person is also a stranger, and a newcomer, to the gallery without their own template."""
-    threshold = gallery_threshold(THRESHOLD, len(gallery) - 1)
+    threshold = SCORER.gallery_rule.threshold(THRESHOLD, len(gallery) - 1)
     references = [reference for _, reference in gallery]
     people = np.array([faces.owners[rows[0]] for rows, _ in gallery])
     tried = np.concatenate([rows[photos:] for rows, _ in gallery])

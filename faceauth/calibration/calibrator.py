@@ -60,12 +60,19 @@ class Calibrator:
         trials = Trials(labelled, None)
         vectors = np.stack([from_bytes(content) for _, content in sample])
         pack = self._models.pack
-        metric = scorer_for(pack).metric
+        scorer = scorer_for(pack)
+        metric = scorer.metric
         protocols.all_pairs(trials, vectors, np.arange(len(sample)), metric, unit_rows(vectors))
         with self._deployment.transaction() as txn:
             txn.log("calibrate", people=len(sample))
         return proposals.propose(
-            [trials], labelled, target_fmr, pack.thresholds.least, model, enrolled
+            [trials],
+            labelled,
+            target_fmr,
+            pack.thresholds.least,
+            model,
+            enrolled,
+            scorer.gallery_rule,
         )
 
     def apply(self, proposal: Proposal | None) -> float | None:

@@ -68,7 +68,7 @@ def reference_of(txn: Transaction, entry: Entry, claim: Claim, rules: Rules) -> 
         return Reference.from_parts(*parts)
     key = template_rows.read(txn, entry.lookup, template.slot, template.model)
     compact = badges.template_in(claim.envelope, entry.lookup, key)
-    return None if compact is None else Reference(from_compact(compact, template.photos))
+    return None if compact is None else Reference(from_compact(compact))
 
 
 def device_key(txn: Transaction, device: str) -> str:

@@ -3,7 +3,7 @@
 from faceauth.decisions.stages import Admission, Candidate, Miss, Search
 from faceauth.deployment.deployment import Deployment
 from faceauth.matching.index import TemplateIndex
-from faceauth.matching.margins import MAX_REFINEMENT_GAIN, gallery_threshold, score_to_stand_out
+from faceauth.matching.margins import MAX_LEARNED_GAIN, score_to_stand_out
 from faceauth.matching.protocol import Vector
 from faceauth.results import Reason
 from faceauth.vault import queries
@@ -20,11 +20,11 @@ class Searcher:
             model.name, admission.time, lambda: TemplateIndex(model.name, model.examiner.engine)
         ) as index:
             hit = index.search(probe)
-            threshold = gallery_threshold(model.threshold, len(index))
+            threshold = model.scorer.gallery_rule.threshold(model.threshold, len(index))
         if hit is None:
             return Miss(Reason.NO_MATCH, threshold, None)
         # The gallery holds first enrolments alone, so nothing added to one can displace another.
-        if not hit.score >= threshold - MAX_REFINEMENT_GAIN:
+        if not hit.score >= threshold - MAX_LEARNED_GAIN:
             return Miss(Reason.NO_MATCH, threshold, hit.score)
         if hit.score < score_to_stand_out(hit.runner_up):
             reason = Reason.AMBIGUOUS if hit.score >= threshold else Reason.NO_MATCH

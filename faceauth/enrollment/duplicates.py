@@ -8,7 +8,6 @@ from faceauth.deployment.active_model import ActiveModel, ModelLoader
 from faceauth.deployment.deployment import Deployment, Subject
 from faceauth.errors import DuplicateFaceError, SettingsError
 from faceauth.matching.index import TemplateIndex
-from faceauth.matching.margins import gallery_threshold
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import from_bytes
 from faceauth.privacy import eligibility
@@ -143,7 +142,7 @@ class Duplicates:
             model.name, time, lambda: TemplateIndex(model.name, model.examiner.engine)
         ) as index:
             searched = len(index) - (own_key in index)
-            threshold = gallery_threshold(model.threshold, searched)
+            threshold = model.scorer.gallery_rule.threshold(model.threshold, searched)
             keys = index.at_least(template, threshold)
             revision = gallery.revision
         database = self._deployment.store.database

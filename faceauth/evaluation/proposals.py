@@ -8,7 +8,7 @@ from faceauth.errors import InputError
 from faceauth.evaluation.dataset import Groups
 from faceauth.evaluation.rates import Rate, percent
 from faceauth.evaluation.trials import BINS, Curve, Trials
-from faceauth.matching.margins import gallery_threshold
+from faceauth.matching.margins import GalleryRule
 
 # With no error in n independent trials, the interval's upper end is this over n.
 _NO_ERROR_BOUND = 3.69
@@ -45,6 +45,7 @@ def propose(
     lowest: float,
     model: str | None,
     gallery: int,
+    rule: GalleryRule,
 ) -> Proposal:
     """The lowest at which the upper end of every group's interval meets the target, in every kind of trial."""
     indices = {EVERYONE: None} | groups.indices
@@ -58,7 +59,7 @@ def propose(
     label, curve = curves[edges.index(highest)]
     threshold = max(math.ceil(curve.edges[highest] * 1000 - 1e-6) / 1000, lowest)
     edge = curve.edge_at(threshold)
-    searched = curve.fmr(curve.edge_at(gallery_threshold(threshold, gallery)))
+    searched = curve.fmr(curve.edge_at(rule.threshold(threshold, gallery)))
     why = f"{threshold} keeps the FMR under {percent(target)} with 97.5% confidence; the worst group is {label}"
     strangers = _among(searched, gallery) if searched else None
     return Proposal(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from faceauth.evaluation.dataset import Indices
 from faceauth.evaluation.rates import Rate, rate
 from faceauth.evaluation.trials import Trials
-from faceauth.matching.margins import gallery_threshold, score_to_stand_out
+from faceauth.matching.margins import GalleryRule, score_to_stand_out
 from faceauth.matching.metrics import Metric
 from faceauth.matching.protocol import Vector
 
@@ -67,8 +67,9 @@ def split(owners: Indices, photos: int | None, seed: int) -> Mask:
 class Searches:
     """Each person's counts over several splits, under the rule that `identify` decides by."""
 
-    def __init__(self, people: int, threshold: float | None) -> None:
+    def __init__(self, people: int, threshold: float | None, rule: GalleryRule) -> None:
         self._threshold = threshold
+        self._rule = rule
         self._splits = 0
         self._gallery = 0
         self._probes = np.zeros(people)
@@ -125,7 +126,7 @@ class Searches:
         np.add.at(self._misnamed, who, self._is_named(best, second))
 
     def _is_named(self, best: Vector, runner_up: Vector) -> Mask:
-        threshold = gallery_threshold(self._threshold or 1, self._gallery)
+        threshold = self._rule.threshold(self._threshold or 1, self._gallery)
         return (best >= threshold) & (best >= score_to_stand_out(runner_up))
 
 

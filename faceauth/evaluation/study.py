@@ -151,7 +151,8 @@ def study(
             kinds.append(tally.enrolled)
         lowest = contender.pack.thresholds.least
         people = outcome.overall.people
-        outcome.proposal = propose(kinds, groups, target_fmr, lowest, contender.model, people)
+        rule = contender.engine.scorer.gallery_rule
+        outcome.proposal = propose(kinds, groups, target_fmr, lowest, contender.model, people, rule)
     return outcome
 
 
@@ -169,7 +170,8 @@ class _Tally:
         self._kept = tried[found.kept]
         self._owners = data.owners[self._kept]
         self._shown = np.bincount(data.owners[tried], minlength=len(data.names))
-        self._searches = Searches(len(data.names), contender.threshold)
+        rule = contender.engine.scorer.gallery_rule
+        self._searches = Searches(len(data.names), contender.threshold, rule)
         self.pairs = Trials(groups, contender.threshold)
         self.enrolled = Trials(groups, contender.threshold)
 

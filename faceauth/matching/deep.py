@@ -13,6 +13,7 @@ from faceauth.inference.session import Session
 from faceauth.matching.packs import EmbedderFile
 from faceauth.matching.protocol import Vector
 from faceauth.matching.templates import unit
+from faceauth.matching.weakness import marked
 from faceauth.vision.align import SIDE, align
 from faceauth.vision.capture import Capture
 from faceauth.vision.decode import Pixels
@@ -27,11 +28,16 @@ class DeepMatcher:
         return self.embed([capture.aligned])[0]
 
     def embed(self, aligned: Sequence[Pixels]) -> list[Vector]:
+        vectors = marked(self.outputs(aligned))
+        if not self.with_mirror_image:
+            return list(vectors)
+        mirrored = marked(self.outputs([crop[:, ::-1] for crop in aligned]))
+        return list(map(unit, vectors + mirrored))
+
+    def outputs(self, aligned: Sequence[Pixels]) -> Vector:
+        """As the network gives them."""
         pixels = cv2.cvtColor(np.concatenate(aligned), cv2.COLOR_BGR2BGRA)
-        vectors = self._session.run(pixels.reshape(-1, SIDE, SIDE, 4))[0]
-        if self.with_mirror_image:
-            vectors = vectors + self._session.run(cv2.flip(pixels, 1).reshape(-1, SIDE, SIDE, 4))[0]
-        return list(map(unit, vectors))
+        return self._session.run(pixels.reshape(-1, SIDE, SIDE, 4))[0]
 
 
 class OnnxMatcher:

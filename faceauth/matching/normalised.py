@@ -1,6 +1,6 @@
 """The default pack's score, which means about the same for everyone.
 
-    score = 1 - (1 - cosine) * stretch(template) * stretch(probe) * (1 + damage(template) . damage(probe))
+score = 1 - (1 - cosine) * stretch(template) * stretch(probe) * sqrt(1 + damage(template) . damage(probe))
 
 Where faces crowd together, strangers are near each other, so distances there are stretched. Damage
 moves every face the same way, so distances stretch too between photos that are spoilt alike.
@@ -13,21 +13,21 @@ from pathlib import Path
 
 import numpy as np
 
-from faceauth.matching.metrics import Query, lengths_of, unit_rows
+from faceauth.matching.metrics import Query, unit_rows
 from faceauth.matching.protocol import Vector
+from faceauth.matching.weakness import weakness_of
 
 COHORT_FILE = Path(__file__).with_name("cohort.npz")
 
 # A face as crowded as this keeps its cosine.
-NEUTRAL_CROWDING = 0.191
-CROWDING_WEIGHT = 1.6
+NEUTRAL_CROWDING = 0.203
+CROWDING_WEIGHT = 1.15
 NEAREST_MEANS = 6
-# A template of many photos has lost its noise, which brings strangers nearer too.
-STRETCH_OF_MANY_PHOTOS = 0.12
 # In standard deviations of clean faces along a direction of damage.
 HARMLESS_DAMAGE = 1.2
-KNOWN_DAMAGE_WEIGHT = 0.2
-OTHER_DAMAGE_WEIGHT = 0.77
+KNOWN_DAMAGE_WEIGHT = 0.265
+OTHER_DAMAGE_WEIGHT = 0.92
+WEAKNESS_WEIGHT = 0.175
 
 _MAX_ROWS_WITHOUT_BLAS = 16
 # The parts of a prepared row.
@@ -59,7 +59,7 @@ class Normalised:
 
     def stored(self, templates: Vector) -> Vector:
         units = unit_rows(templates)
-        return np.hstack([units, _stretch(units, lengths_of(templates)), damage(units)])
+        return np.hstack([units, _stretch(units), damage(units)])
 
     def asked(self, probes: Vector) -> Vector:
         return self.stored(probes)
@@ -69,17 +69,17 @@ class Normalised:
             stored[..., part] @ asked[..., part].swapaxes(-1, -2)
             for part in (_UNIT, _STRETCH, _DAMAGE)
         )
-        return np.asarray(1 - (1 - cosine) * stretch * (1 + shared_damage))
+        return np.asarray(1 - (1 - cosine) * stretch * np.sqrt(1 + shared_damage))
 
     def gallery_rows(self, templates: Vector) -> tuple[Vector, Vector]:
         """Damage is left out, which can only raise a score."""
         units = unit_rows(templates)
-        stretch = _stretch(units, lengths_of(templates))
+        stretch = _stretch(units)
         return stretch * units, -stretch[:, 0]
 
     def gallery_query(self, probe: Vector) -> Query:
         units = unit_rows(probe[None])
-        return Query(units[0], _stretch(units, lengths_of(probe[None])).item(), 1)
+        return Query(units[0], _stretch(units).item(), 1)
 
 
 def stretch_by_crowding(units: Vector, means: Vector) -> Vector:
@@ -96,14 +96,13 @@ def damage(units: Vector) -> Vector:
     other = _products(hidden, cohort.output) + cohort.output_bias
     excess = _products(units, cohort.damages) - cohort.clean_levels - HARMLESS_DAMAGE
     known = cohort.damage_weights * excess
-    kinds = np.concatenate([KNOWN_DAMAGE_WEIGHT * known, OTHER_DAMAGE_WEIGHT * other], axis=1)
-    return np.asarray(np.maximum(kinds, 0))
+    weak = weakness_of(units)
+    kinds = [KNOWN_DAMAGE_WEIGHT * known, OTHER_DAMAGE_WEIGHT * other, WEAKNESS_WEIGHT * weak]
+    return np.asarray(np.maximum(np.concatenate(kinds, axis=1), 0))
 
 
-def _stretch(units: Vector, lengths: Vector) -> Vector:
-    by_crowding = stretch_by_crowding(units, _cohort().means)
-    by_photos = 1 + STRETCH_OF_MANY_PHOTOS * (1 - np.maximum(lengths, 1) ** -0.25)
-    return np.asarray(by_crowding * by_photos)
+def _stretch(units: Vector) -> Vector:
+    return stretch_by_crowding(units, _cohort().means)
 
 
 def _products(rows: Vector, others: Vector) -> Vector:

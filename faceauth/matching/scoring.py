@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from faceauth.matching import packs
-from faceauth.matching.margins import MAX_REFINEMENT_GAIN, REFINEMENT_HANDICAP, SAME_PERSON_SLACK
+from faceauth.matching import margins, packs
 from faceauth.matching.metrics import Cosine, CosineByPose, Metric
 from faceauth.matching.normalised import Normalised
 from faceauth.matching.protocol import Vector
@@ -42,6 +41,12 @@ class Scorer:
         """Whether it does so well enough to search everyone for a duplicate."""
         return self.voucher is None
 
+    @property
+    def gallery_rule(self) -> margins.GalleryRule:
+        """A threshold that was chosen for cosines keeps the rule that it was chosen with."""
+        is_normalised = isinstance(self.metric, Normalised) and self.ceiling is None
+        return margins.NORMALISED_RULE if is_normalised else margins.COSINE_RULE
+
     def compare(self, template: Vector, probe: Vector) -> float:
         return float(self._compare_all(template[None], probe[None]).item())
 
@@ -54,7 +59,8 @@ class Scorer:
         if not any(each.is_refined for each in references):
             return scores
         refined = self._compare_all(np.array([each.refined() for each in references]), probes)
-        return (refined - REFINEMENT_HANDICAP).clip(scores, scores + MAX_REFINEMENT_GAIN)
+        gains = np.array([[_max_gain(each)] for each in references], np.float32)
+        return refined.clip(scores, scores + gains)
 
     def under_cosine(self) -> "Scorer":
         """For a threshold that was chosen for cosines, which then lets in nobody new."""
@@ -111,7 +117,7 @@ class Scorer:
             joined[best] = True
         if joined.sum() == 1:
             joined[:] = False
-        one_person = bool(joined.any() and scores.min() >= threshold - SAME_PERSON_SLACK)
+        one_person = bool(joined.any() and scores.min() >= threshold - margins.SAME_PERSON_SLACK)
         reference = Reference(stack[joined].sum(axis=0))
         return Fusion(reference, joined.tolist(), scores.clip(-1, 1).tolist(), one_person)
 
@@ -121,6 +127,11 @@ def scorer_for(pack: packs.Pack) -> Scorer:
         return Scorer(Normalised() if pack.is_normalised else Cosine())
     metric = CosineByPose(pack.poses) if pack.poses > 1 else Cosine()
     return Scorer(metric, voucher=scorer_for(packs.DEFAULT))
+
+
+def _max_gain(reference: Reference) -> float:
+    share = reference.learned_share
+    return share * margins.MAX_LEARNED_GAIN + (1 - share) * margins.MAX_ADDED_GAIN
 
 
 def _all_scores(metric: Metric, templates: Vector, probes: Vector) -> Vector:

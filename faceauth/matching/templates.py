@@ -11,8 +11,6 @@ from faceauth.matching.protocol import Vector
 
 # Each presentation counts this much less for each later one, so a template follows a face as it ages.
 _FADING = 0.9
-# The usual cosine between two photos that are enrolled together.
-_USUAL_LIKENESS = 0.7
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -50,6 +48,14 @@ class Reference:
     @property
     def is_refined(self) -> bool:
         return self.added is not None or self.learned is not None
+
+    @property
+    def learned_share(self) -> float:
+        """Of all that came later."""
+        added, learned = (
+            0 if each is None else length(each) for each in (self.added, self.learned)
+        )
+        return learned / (added + learned or 1)
 
     def refined(self) -> Vector:
         """The original and all that came later, which together never outweighs it."""
@@ -98,7 +104,5 @@ def to_compact(template: Vector) -> bytes:
     return bytes(np.rint(template * (127 / np.abs(template).max())).astype(np.int8))
 
 
-def from_compact(data: bytes, photos: int) -> Vector:
-    """With the length that so many photos usually give."""
-    usual_length = math.sqrt(photos + photos * (photos - 1) * _USUAL_LIKENESS)
-    return unit(np.frombuffer(data, np.int8).astype(np.float32)) * np.float32(usual_length)
+def from_compact(data: bytes) -> Vector:
+    return unit(np.frombuffer(data, np.int8).astype(np.float32))

@@ -5,7 +5,6 @@ import pytest
 
 import faceauth
 from faceauth import ConsentError, EnrollmentError, ImageError, InputError, Reason
-from faceauth.matching.margins import gallery_threshold
 from support.helpers import enrol, photos, probe
 
 BLANK = np.zeros((99, 99, 3), np.uint8)
@@ -63,7 +62,7 @@ def test_identify_needs_a_margin_and_raises_its_threshold(auth):
     enrol(auth, "twin", face="alice")
     result = auth.identify(probe("alice"))
     assert (result.reason, result.subject_id) == (Reason.AMBIGUOUS, None)
-    assert 0.57 < result.threshold < gallery_threshold(0.57, 1000) == pytest.approx(0.66)
+    assert 0.57 < result.threshold < 0.59
 
 
 def test_enrolment_reports_on_each_photo(make):

@@ -13,6 +13,7 @@ from faceauth.evaluation import protocols, stress
 from faceauth.evaluation.dataset import Groups, read_dataset, read_groups
 from faceauth.evaluation.proposals import Proposal, propose
 from faceauth.evaluation.trials import Trials
+from faceauth.matching.margins import COSINE_RULE
 from faceauth.matching.metrics import Cosine
 from faceauth.matching.templates import to_bytes
 from faceauth.vault import people
@@ -65,7 +66,7 @@ def test_verification_agrees_with_scikit_learn(threshold, monkeypatch):
 
 def test_identification_agrees_with_scikit_learn():
     vectors, owners = population(50, 6, 1, noise=1.6)
-    searches, enrolling = protocols.Searches(50, 0.35), protocols.split(owners, 2, 0)
+    searches, enrolling = protocols.Searches(50, 0.35, COSINE_RULE), protocols.split(owners, 2, 0)
     searches.add(vectors, owners, enrolling, Cosine(), None)
     gallery = vectors[enrolling].reshape(50, 2, -1).sum(axis=1)
     scores, truth = (
@@ -127,11 +128,14 @@ def test_calibration_serves_the_worst_group_and_holds_on_new_people():
         ), groups
 
     trials, groups = mixed(0)
-    proposal, fresh = propose([trials], groups, 1e-3, 0.2, "m", 300), mixed(5)[0].curve(1)
+    proposal, fresh = (
+        propose([trials], groups, 1e-3, 0.2, "m", 300, COSINE_RULE),
+        mixed(5)[0].curve(1),
+    )
     assert proposal.worst_group == "hard"
     assert 1e-4 < fresh.fmr(fresh.edge_at(proposal.threshold)).value <= 1e-3
     assert proposal.false_identifications.high > proposal.false_identifications.value >= 0
-    small = propose([trials], groups, 1e-4, 0.2, "m", 300)
+    small = propose([trials], groups, 1e-4, 0.2, "m", 300, COSINE_RULE)
     assert (small.threshold, "at least 273 people" in small.explanation) == (None, True)
 
 
@@ -139,11 +143,17 @@ def test_one_photo_filed_twice_does_not_stop_a_calibration():
     vectors, owners = population(300, 1, 0)
     vectors[1], groups = vectors[0], Groups([], np.full(300, -1))
     assert (
-        0.4 < propose([tried(vectors, owners, None)], groups, 1e-3, 0.2, "m", 300).threshold < 0.7
+        0.4
+        < propose(
+            [tried(vectors, owners, None)], groups, 1e-3, 0.2, "m", 300, COSINE_RULE
+        ).threshold
+        < 0.7
     )
     assert (
         "duplicates"
-        in propose([tried(vectors, owners, None)], groups, 1e-4, 0.2, "m", 300).explanation
+        in propose(
+            [tried(vectors, owners, None)], groups, 1e-4, 0.2, "m", 300, COSINE_RULE
+        ).explanation
     )
 
 

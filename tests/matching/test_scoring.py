@@ -8,10 +8,11 @@ from faceauth.inference.networks import open_scanner
 from faceauth.matching import packs
 from faceauth.matching.gallery import Gallery
 from faceauth.matching.index import TemplateIndex
-from faceauth.matching.margins import MAX_REFINEMENT_GAIN
-from faceauth.matching.metrics import unit_rows
-from faceauth.matching.scoring import scorer_for
-from faceauth.matching.templates import Reference, length, to_bytes
+from faceauth.matching.margins import MAX_ADDED_GAIN, MAX_LEARNED_GAIN
+from faceauth.matching.metrics import Cosine, unit_rows
+from faceauth.matching.scoring import Scorer, scorer_for
+from faceauth.matching.templates import Reference, from_compact, length, to_bytes, to_compact
+from faceauth.matching.weakness import SOUND_LENGTH, marked, weakness_of
 from faceauth.vault import template_parts
 from faceauth.vision.capture import capture
 from faceauth.vision.damage.kinds import DAMAGES
@@ -124,7 +125,46 @@ def test_nothing_added_lowers_a_score_or_raises_it_far(seed):
     assert length(reference.refined() - original) <= 1 + 1e-5
     for vector in later:
         before = SCORER.compare(original, vector)
-        assert 0 <= SCORER.score(reference, vector) - before <= MAX_REFINEMENT_GAIN + 1e-6
+        assert 0 <= SCORER.score(reference, vector) - before <= MAX_LEARNED_GAIN + 1e-6
+
+
+def test_photos_that_passed_no_liveness_check_raise_a_score_less():
+    original, other = faces(2, 0, likeness=1)
+    before = SCORER.compare(original, other)
+    added = Reference(original).adding([other] * 20)
+    learned = Reference(original).learning(other)
+    assert SCORER.score(added, other) == pytest.approx(before + MAX_ADDED_GAIN)
+    assert SCORER.score(learned, other) == pytest.approx(before + MAX_LEARNED_GAIN)
+    assert SCORER.score(added.learning(original), other) < before + MAX_ADDED_GAIN + 0.002
+
+
+@pytest.mark.parametrize(
+    ("people", "normalised", "cosine"), [(1, 0, 0), (100, 0.04, 0.06), (4000, 0.092, 0.108)]
+)
+def test_a_gallery_raises_a_cosines_threshold_as_it_always_did(people, normalised, cosine):
+    assert SCORER.gallery_rule.threshold(0, people) == pytest.approx(normalised, abs=1e-3)
+    for scorer in (SCORER.under_cosine(), Scorer(Cosine())):
+        assert scorer.gallery_rule.threshold(0, people) == pytest.approx(cosine, abs=1e-3)
+
+
+def test_an_embedding_keeps_its_direction_and_tells_how_short_it_was():
+    engine = default_engine()
+    found = capture(engine.detector, probe("alice"))
+    (output,) = engine.matcher.outputs([found.aligned])
+    outputs = unit_rows(output[None]) * np.array([[14], [SOUND_LENGTH], [SOUND_LENGTH - 3]], "f")
+    assert weakness_of(marked(outputs))[:, 0] == pytest.approx([0, 0, 3], abs=0.02)
+    assert min(marked(outputs) @ output) > 0.99 * length(output)
+
+
+def test_a_spoilt_photos_weakness_survives_a_sum_and_a_badge():
+    engine = default_engine()
+    photo = Photo.of(capture(engine.detector, probe("alice")))
+    clean = engine.describe(photo.pixels)
+    noisy = engine.describe(DAMAGES["noise"].photographed(photo, 25))
+    carried = [clean, noisy, 3 * noisy, from_compact(to_compact(noisy))]
+    sound, weak, *kept = weakness_of(unit_rows(np.array(carried)))[:, 0]
+    assert weak > sound + 1
+    assert kept == pytest.approx([weak, weak], abs=0.1)
 
 
 @pytest.mark.parametrize("added", [b"", b"2222" * 3])

@@ -1,7 +1,7 @@
 """Makes faceauth/matching/cohort.npz: python -m training.cohort FAIRFACE
 
 It holds only statistics of FairFace (Kärkkäinen and Joo 2021, CC BY 4.0), each over 20 faces or
-more. No label of a group is read. It needs PyTorch, and about 25 minutes of one core.
+more. No label of a group is read. It needs PyTorch, and about 20 minutes of one core.
 """
 
 import argparse
@@ -11,10 +11,11 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from faceauth.matching.normalised import COHORT_FILE, stretch_by_crowding
-from support.datasets import FAIRFACE_FOR_TRAINING, default_engine, fairface_photos
+from support.datasets import default_engine, fairface_photos
 from training.cohort import directions, network
 from training.cohort.corpus import MIN_FACES, Corpus, gather
 
+PHOTOS = 20_000
 CLUSTERS = 384
 
 
@@ -36,7 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fairface", type=Path)
     paths = list(fairface_photos(parser.parse_args().fairface, "train"))
-    save(gather(default_engine(), paths[:FAIRFACE_FOR_TRAINING]))
+    save(gather(default_engine(), paths[:PHOTOS]))
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from faceauth.vision.damage.kinds import DAMAGES
 from faceauth.vision.damage.photo import Photo
 from faceauth.vision.decode import Picture
 from faceauth.vision.quality import MIN_CONFIDENCE
-from training.cohort import spoilers
+from training import spoilers
 
-RANDOM_SITTINGS = 3600
+RANDOM_SITTINGS = 3000
 SITTINGS_PER_LEVEL = 12
 LISTED_FACES = 4000
 FACES_PER_SITTING = 14

@@ -1,7 +1,7 @@
 """Fits the small network that reads damage of any kind from an embedding.
 
 It learns to push down the highest scores among the strangers of a sitting, at the least cost to a
-face that is compared with itself. It has some 20,000 weights for 65,000 faces.
+face that is compared with itself. It has some 20,000 weights for 58,000 faces.
 """
 
 import math
@@ -21,7 +21,7 @@ MIN_FACES_SEEN = 4
 # Strangers' scores cost e-fold more for each `SOFTNESS` up to the limit, and in proportion beyond.
 LIMIT = 0.3
 SOFTNESS = 0.04
-CLEAN_COST = 1.5
+CLEAN_COST = 0.6
 SPOILT_COST = 0.05
 # With the full costs from the start, every output would die before it had learned anything.
 STEPS_TO_FULL_COST = 300
