@@ -1,6 +1,6 @@
 """Fits faceauth/vision/appearance.npz: python -m training.appearance FAIRFACE
 
-Every example comes from FairFace (Kärkkäinen and Joo 2021, CC BY 4.0). Masks and muzzles are drawn.
+Every example comes from FairFace (Kärkkäinen and Joo 2021, CC BY 4.0). Masks, muzzles and bands are drawn.
 The network has some 50,000 weights for thousands of faces, and gives three numbers.
 """
 
@@ -69,6 +69,15 @@ class Examples:
             degrees = random.choice([90, 180, 270]) + random.normal(0, 15)
             return _moved(crop, degrees, random.lognormal(0, 0.12), random.normal(0, 5, 2))
         return self._fragment() if self._chance(0.15) else self._muzzle()
+
+    def banded(self, crop: np.ndarray) -> np.ndarray:
+        """As under blinds or a flickering lamp, which make strangers alike."""
+        random = self._random
+        angle = random.normal(0, 0.15) if self._chance(0.7) else random.uniform(0, np.pi)
+        along = _Y * np.cos(angle) + _X * np.sin(angle)
+        wave = np.sin(2 * np.pi * (along / random.uniform(12, 45) + random.random()))
+        depth = random.uniform(0.22, 0.4)
+        return (self.bare(crop) * (1 - depth + depth * wave)[..., None]).astype(np.uint8)
 
     def as_photographed(self, crop: np.ndarray) -> np.ndarray:
         """At times grey, soft or cropped tightly, whatever its class."""
@@ -167,6 +176,7 @@ def fit(crops: list[np.ndarray], inverted: list[np.ndarray]) -> dict[str, np.nda
         (MASKED, examples.masked),
         (OTHER, examples.other),
         (OTHER, examples.other),
+        (OTHER, examples.banded),
     ]
     drawn = ((label, make(crop)) for crop in crops for label, make in makers)
     upside_down = ((OTHER, each) for crop in inverted for each in (crop, examples.bare(crop)))

@@ -15,7 +15,7 @@ RUNNER_UP_MARGIN = 0.05
 # the threshold about once in 10,000, so that FMR holds whatever is added.
 MAX_ADDED_GAIN = 0.04
 # The same for presentations, which have passed a liveness check as well.
-MAX_LEARNED_GAIN = 0.06
+MAX_LEARNED_GAIN = 0.07
 
 
 class GalleryRule(NamedTuple):

@@ -1,4 +1,4 @@
-"""Tells a bare human face from a masked one, and both from an animal or an inverted face.
+"""Tells a bare human face from a masked one, and both from an animal, an inverted face or a banded one.
 
 The detector is nearly as sure of a dog as of a person. This is a small network over the directions
 of the aligned crop's edges, which `training/appearance.py` fits to FairFace.

@@ -130,7 +130,8 @@ def _side_to_settle(faces: list[Face], picture: Picture) -> float:
     """A look no finer than its largest face needs, with room for that to measure smaller."""
     if not faces:
         return math.inf
-    return _SETTLING_ROOM * SETTLED_SIZE * max(picture.pixels.shape[:2]) / faces[0].size
+    long_side: int = max(picture.pixels.shape[:2])
+    return _SETTLING_ROOM * SETTLED_SIZE * long_side / faces[0].size
 
 
 def _face(row: list[float], origin: complex, stride: int, confidence: float) -> Face:

@@ -30,21 +30,18 @@ PROFILE_YAW = 0.25
 MIN_PITCH = 0.2
 MAX_PITCH = 0.9
 MIN_EYE_SPAN = 0.69
-MAX_DOUBT = 1
-# No animal or inverted face had points this certain, so such a face needs no second opinion.
-SURE_POINT_ERROR = 0.65
-SURE_CONFIDENCE = 0.85
+MAX_DOUBT = 1.5
 
 # What else is worth, in the log-odds of `Appearance.other`. A mask rightly hides three points.
 _USUAL_CONFIDENCE = 0.925
 _DOUBT_PER_CONFIDENCE = 55
-_DOUBT_PER_LOG_ERROR = 2.5
+_DOUBT_PER_LOG_ERROR = 1.5
 _EXCUSE_PER_MASK_ODDS = 0.35
 
 _WHITE = 250
 _ANGLES = np.arange(8) * math.pi / 8
 # A sharp face has more detail down it than across it.
-_USUAL_DETAIL = np.array([0.88, 0.88, 0.95, 1.12, 1.2, 1.12, 0.95, 0.88])
+_USUAL_DETAIL = np.array([0.88, 0.88, 0.95, 1.2, 1.4, 1.2, 0.95, 0.88])
 # From the three second derivatives to the one along each angle, as a share of the usual.
 _STEERING = (
     np.array([np.cos(_ANGLES) ** 2, np.sin(_ANGLES) ** 2, np.sin(2 * _ANGLES)]) / _USUAL_DETAIL
@@ -60,7 +57,7 @@ class Quality:
     `repetition` is raised by a pattern that lies over the face.
     `yaw` and `pitch` place the nose across and along the line from the eyes to the mouth, and
     `eye_span` is the distance between the eyes, each as a share of that line. `doubt` is the log-
-    odds that this is no upright human face.
+    odds that this is no upright human face, or one under bands of shadow.
     """
 
     size: float
@@ -112,10 +109,9 @@ def measure(picture: Picture, face: Face, aligned: Pixels) -> Quality:
     eyes_to_mouth = (left_lip + right_lip) / 2 - eyes or 1
     pose = (nose - eyes) / eyes_to_mouth
     height, width = picture.pixels.shape[:2]
-    is_sure = face.point_error <= SURE_POINT_ERROR and face.confidence >= SURE_CONFIDENCE
-    appearance = None if is_sure else appearance_of(aligned)
+    appearance = appearance_of(aligned)
     steadiness = _steadiness(inner)
-    if appearance and appearance.wears_mask:  # Its edge outweighs the face's own detail.
+    if appearance.wears_mask:  # Its edge outweighs the face's own detail.
         steadiness = max(steadiness, _steadiness(eye_band))
     return Quality(
         size=face.size * picture.reduction,
@@ -131,7 +127,7 @@ def measure(picture: Picture, face: Face, aligned: Pixels) -> Quality:
         yaw=pose.imag,
         pitch=pose.real,
         eye_span=abs((right_eye - left_eye) / eyes_to_mouth),
-        doubt=_doubt(face, appearance) if appearance else -math.inf,
+        doubt=_doubt(face, appearance),
     )
 
 

@@ -62,6 +62,12 @@ def test_a_mesh_printed_over_the_face_is_refused(detector, faces, spacing):
     assert Unusable(Reason.LOW_QUALITY, Flaw.PATTERNED) in found
 
 
+@pytest.mark.parametrize("period", [18, 24, 34])
+def test_a_face_under_bands_of_shadow_is_refused(detector, faces, period):
+    found = [capture(detector, camera.striped(photo, period)) for photo in faces]
+    assert all(isinstance(each, Unusable) for each in found)
+
+
 def test_a_face_in_dim_light_passes_or_is_asked_for_more(detector, faces):
     flaws = set()
     for photo in faces:
