@@ -14,7 +14,7 @@ from faceauth.errors import InputError, ModelError, SettingsError
 from faceauth.inference.catalogue import EMBEDDER, ModelFile
 from faceauth.settings import Settings
 
-# Counts changes to alignment that move every pack's embeddings.
+# Counts changes to alignment after which stored templates would no longer match.
 ALIGNMENT = 1
 # The same, for the features of the classical matchers.
 CLASSICAL_FEATURES = 1
