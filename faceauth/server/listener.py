@@ -126,7 +126,7 @@ class _BoundedHttp(HttpToolsProtocol):
 
     _not_body = 0
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._not_body += len(data)
         super().data_received(data)
         self._not_body = max(0, self._not_body)

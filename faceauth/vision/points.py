@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from faceauth.inference.session import Session
 from faceauth.vision.align import REFERENCE
@@ -24,6 +25,9 @@ USUAL_POINTS = tuple(map(TO_WINDOW.apply, REFERENCE))
 SETTLED_MOVE = 2
 MAX_PASSES = 4
 
+# From the window to one of twice its side. A pixel's middle is at its whole coordinates.
+_DOUBLED = Similarity(2, middle(1))
+
 
 class PointFinder:
     def __init__(self) -> None:
@@ -34,7 +38,7 @@ class PointFinder:
         points = face.points
         to_window = Similarity.fit(points, USUAL_POINTS)
         for _ in range(MAX_PASSES):
-            window = cv2.cvtColor(warp(pixels, to_window, SIDE), cv2.COLOR_BGR2GRAY)
+            window = _window(pixels, to_window)
             *coordinates, log_error = self._session.run(window[None, ..., None])[0][0].tolist()
             seen = list(map(complex, coordinates[::2], coordinates[1::2]))
             points = tuple(map(to_window.inverse().apply, seen))
@@ -43,3 +47,15 @@ class PointFinder:
             if max(abs(correction.apply(each) - each) for each in seen) < SETTLED_MOVE:
                 break
         return replace(face, points=points, point_error=math.exp(log_error) / TO_WINDOW.zoom)
+
+
+def _window(pixels: Pixels, to_window: Similarity) -> Pixels:
+    """A large face is sampled at twice the size and halved, which is quicker than averaging it all."""
+    if to_window.zoom > 0.5:
+        return _grey(warp(pixels, to_window, SIDE))
+    doubled = _grey(warp(pixels, to_window.then(_DOUBLED), 2 * SIDE))
+    return np.asarray(cv2.resize(doubled, (SIDE, SIDE)), np.uint8)
+
+
+def _grey(pixels: Pixels) -> Pixels:
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)

@@ -39,6 +39,8 @@ _DOUBT_PER_LOG_ERROR = 1.5
 _EXCUSE_PER_MASK_ODDS = 0.35
 
 _WHITE = 250
+# In grey levels above the middle of the face.
+_BACKLIGHT = 110
 _ANGLES = np.arange(8) * math.pi / 8
 # A sharp face has more detail down it than across it.
 _USUAL_DETAIL = np.array([0.88, 0.88, 0.95, 1.2, 1.4, 1.2, 0.95, 0.88])
@@ -113,6 +115,8 @@ def measure(picture: Picture, face: Face, aligned: Pixels) -> Quality:
     steadiness = _steadiness(inner)
     if appearance.wears_mask:  # Its edge outweighs the face's own detail.
         steadiness = max(steadiness, _steadiness(eye_band))
+    if steadiness < MIN_STEADINESS:  # So does the edge of a window behind a dim or dark face.
+        steadiness = max(steadiness, _steadiness(_without_backlight(inner)))
     return Quality(
         size=face.size * picture.reduction,
         in_frame=all(0 <= point.real < width and 0 <= point.imag < height for point in face.points),
@@ -160,6 +164,12 @@ def _steadiness(grey: Pixels) -> float:
     weakest = math.sqrt(max(min(energies), 0)) / contrast
     strongest = math.sqrt(max(energies)) / contrast
     return weakest / (math.sqrt(strongest) or 1)
+
+
+def _without_backlight(grey: Pixels) -> Pixels:
+    """Made black, so that it counts as no part of the photo."""
+    face_level = grey[:, 16:48].mean()
+    return np.asarray(grey * (grey <= face_level + _BACKLIGHT), np.uint8)
 
 
 def _doubt(face: Face, appearance: Appearance) -> float:

@@ -118,7 +118,7 @@ def _from_memory(source: media.Encoded) -> Iterator[Frame]:
         for index, frame in enumerate(container.decode(stream)):
             if index >= 2 * size.frames:  # A packet holds one frame, or two fields.
                 raise ImageError(_NOT_A_VIDEO)
-            seconds = index * interval if frame.pts is None else frame.time
+            seconds = index * interval if frame.time is None else frame.time
             pixels = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))
             yield Frame(seconds, np.ascontiguousarray(pixels, np.uint8))
 

@@ -13,6 +13,7 @@ from faceauth.vision.damage import camera, coverings
 from faceauth.vision.damage.kinds import DAMAGES
 from faceauth.vision.damage.photo import Photo
 from faceauth.vision.decode import decode
+from faceauth.vision.quality import MIN_STEADINESS, measure
 from support import assets
 from support.datasets import default_engine
 
@@ -53,6 +54,25 @@ def test_a_smear_in_any_direction_is_blurred(detector, faces, degrees):
     for photo in faces:
         found = capture(detector, camera.smeared(photo, 15, degrees))
         assert found == Unusable(Reason.LOW_QUALITY, Flaw.BLURRED)
+
+
+def backlit(photo, pixels):
+    """A dim face, whose cheek ends at a bright window."""
+    places = photo.places()
+    return np.where((places.real < 30)[..., None], 255, pixels // 3).astype(np.uint8)
+
+
+def test_a_window_behind_a_dim_face_is_no_smear(detector, faces):
+    found = [capture(detector, backlit(photo, photo.pixels), Flaw) for photo in faces]
+    assert min(each.quality.steadiness for each in found) >= MIN_STEADINESS
+
+
+def test_a_window_behind_a_smeared_face_does_not_excuse_it(detector, faces):
+    for photo in faces:
+        found = capture(detector, camera.smeared(photo, 15, 0), Flaw)
+        bright = found.aligned // 3
+        bright[:, :30] = 255
+        assert measure(found.picture, found.face, bright).steadiness < MIN_STEADINESS
 
 
 @pytest.mark.parametrize("spacing", [12, 18, 24])
