@@ -43,11 +43,9 @@ class Accelerated:
         tuned = {} if provider == CPU else {"cudnn_conv_algo_search": "HEURISTIC"}
         captured = {} if provider == CPU else {"enable_cuda_graph": "1"}
         self._device = "cpu" if provider == CPU else "cuda"
-        self._batches: Session = _device_thread.submit(
-            Session, graph, 1, provider, **tuned
-        ).result()
+        self._batches: Session = _device_thread.submit(Session, graph, 1, provider, tuned).result()
         self._singles: Session = _device_thread.submit(
-            Session, graph, 1, provider, **tuned, **captured
+            Session, graph, 1, provider, tuned | captured
         ).result()
         self._binding: Any = None
 

@@ -71,7 +71,7 @@ def _load(runtime: Runtime, path: Path, variant: str) -> Network:
         return sface.integer_graph(network, cast("Weights", variant), with_max=with_max)
 
     name = f"sface-{variant}" if with_max else f"sface-{variant}-added"
-    return runtime.start(cached(runtime.cache_dir, EMBEDDER, name, build))
+    return runtime.start(cached(runtime.cache_dir, EMBEDDER, name, build), final=not is_float)
 
 
 def _float_answer(path: Path) -> bytes:

@@ -33,9 +33,9 @@ class Runtime:
         """For many images at once."""
         return self.threads or usable_cpus()
 
-    def start(self, graph: bytes) -> Network:
+    def start(self, graph: bytes, *, final: bool = False) -> Network:
         if self.provider == CPU:
-            return Session(graph, self.thread_count)
+            return Session(graph, self.thread_count, final=final)
         return Accelerated(graph, self.provider)
 
 

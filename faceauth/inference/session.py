@@ -41,15 +41,24 @@ class Network(Protocol):
 
 
 class Session:
-    """Runs on the provider that was asked for, or not at all."""
+    """Runs on the provider that was asked for, or not at all.
+
+    A graph that is `final` opens sooner, since ONNX Runtime does not search it for nodes to fuse.
+    """
 
     def __init__(
-        self, graph: bytes | Path, threads: int, provider: str = CPU, **provider_options: str
+        self,
+        graph: bytes | Path,
+        threads: int,
+        provider: str = CPU,
+        provider_options: dict[str, str] | None = None,
+        *,
+        final: bool = False,
     ) -> None:
         require_installed(provider)
-        start = partial(_start, graph, threads, provider, provider_options)
-        self.inner: Any = _Restarting(start, provider)
-        self._start_single = partial(_start, graph, 1, provider, provider_options)
+        start = partial(_start, graph, provider, provider_options or {}, final=final)
+        self.inner: Any = _Restarting(partial(start, threads), provider)
+        self._start_single = partial(start, 1)
         self._single: Any = self.inner if threads == 1 or provider != CPU else None
         self._starting = threading.Lock()
         self.inputs: list[str] = [each.name for each in self.inner.get_inputs()]
@@ -90,10 +99,20 @@ class _Restarting:
         self._session = None
 
 
-def _start(graph: bytes | Path, threads: int, provider: str, options: dict[str, str]) -> Any:
+def _start(
+    graph: bytes | Path,
+    provider: str,
+    provider_options: dict[str, str],
+    threads: int,
+    *,
+    final: bool,
+) -> Any:
+    options = session_options(threads)
+    if final:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     try:
         session = onnxruntime.InferenceSession(
-            graph, session_options(threads), providers=[(provider, options)], enable_fallback=False
+            graph, options, providers=[(provider, provider_options)], enable_fallback=False
         )
     except Exception as error:  # ONNX Runtime's errors share no base class.
         failure = ModelError if provider == CPU else DeviceError

@@ -2,7 +2,6 @@
 
 import re
 import socket
-import ssl
 import sys
 from typing import TypeGuard
 from urllib.parse import urlsplit
@@ -60,6 +59,8 @@ def _is_local(source: str) -> bool:
 
 
 def _stream_diagnosis(url: str) -> str:
+    import ssl  # Slow to import, and only a stream that fails needs it.
+
     malformed = "check its address, in which a password must be URL-encoded"
     if public_name(url).endswith("..."):
         return malformed
