@@ -186,7 +186,7 @@ _PUBLISHED = {"buffalo_l": Thresholds.model_construct(standard=0.45, source="doc
 
 _GRAPHS = {
     name: Thresholds.model_construct(standard=standard, least=0.5, source="docs/classical.md")
-    for name, standard in (("gabor-lbp", 0.71), ("gabor", 0.72), ("lbp", 0.7))
+    for name, standard in (("gabor-lbp", 0.71), ("gabor", 0.75), ("lbp", 0.71))
 }
 BY_POSE = "2d2pca-pose"
 SUBSPACES = ("pca", "pca-lda", "2dpca", "2d2pca", BY_POSE)

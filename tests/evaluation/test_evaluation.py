@@ -244,10 +244,9 @@ def test_a_subspace_is_calibrated_on_people_outside_its_set(run, orl):
     assert "faceauth fit" in run("eval all --calibrate --target-fmr 0.05", 1).out
     run("fit set --consent signed")
     assert "no calibrated threshold" in run("enroll alice people/alice --consent signed", 2).err
-    assert run("eval all --calibrate --target-fmr 0.05 --apply --json").json["matchers"]["pca-lda"][
-        "overall"
-    ]["people"] == len(others()) - 8 + len(ORL)
-    run("enroll alice people/alice")
+    report = run("eval all --calibrate --target-fmr 0.05 --apply --json").json
+    assert report["matchers"]["pca-lda"]["overall"]["people"] == len(others()) - 8 + len(ORL)
+    run(f"enroll alice {photos('alice')[0]}")
     run(f"verify alice {photos('alice')[0]}")
     run("verify alice bob.pgm", 1)
 

@@ -51,7 +51,7 @@ def test_a_clip_is_one_attempt_on_its_best_frames(auth):
     frames = [cv2.GaussianBlur(sharp, (0, 0), 5)] * 20 + [sharp] * 3 + [scene()] * 3
     before = auth.audit.last_seq
     result = auth.verify("alice", frames)
-    # A followed face is aligned from a closer look than a still's. Blurred frames score 0.15 less.
+    # A followed face starts from other rough points than a still's. Blurred frames score 0.15 less.
     assert (result.score, result.liveness) == (
         pytest.approx(auth.verify("alice", sharp).score, abs=0.005),
         None,
