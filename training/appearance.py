@@ -18,6 +18,7 @@ from faceauth.vision.appearance import BARE, MASKED, OTHER, WEIGHTS_FILE, featur
 from faceauth.vision.capture import scene_of
 from faceauth.vision.decode import decode
 from support.datasets import default_engine, fairface_photos
+from training.spoilers import mottle
 
 PHOTOS = 10_000
 HIDDEN_UNITS = 64
@@ -149,8 +150,7 @@ class Examples:
         return _moved(crop, random.uniform(0, 360), random.uniform(1, 2.5), random.normal(0, 25, 2))
 
     def _mottle(self, grains: int) -> np.ndarray:
-        noise = self._random.standard_normal((grains, grains), np.float32)
-        return cv2.resize(noise, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+        return mottle(self._random, grains)[..., 0]
 
     def _blended(self, under: np.ndarray, over: np.ndarray, cover: np.ndarray) -> np.ndarray:
         share = cv2.GaussianBlur(cover, (0, 0), self._random.uniform(0.5, 2))[..., None]

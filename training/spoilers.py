@@ -6,6 +6,7 @@ A spoiler does the same to every photo that it is given, as one camera, scanner 
 import math
 import string
 from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 
 import cv2
@@ -22,7 +23,7 @@ Random = np.random.Generator
 
 # The kinds of `eval --stress` that also come mixed with others. The rest are only met alone.
 _COMMON = [name for name in takewhile(lambda name: name != "flare", DAMAGES) if name != "size"]
-_MOVING = ("rotation", "stretch", "size", "wide lens", "double image")
+_MOVING = ("rotation", "stretch", "size", "wide lens", "double image", "perspective", "pinch")
 _Y, _X = np.mgrid[:SIDE, :SIDE].astype(np.float32)
 
 
@@ -131,7 +132,7 @@ def _onto_face(photo: Photo, layer: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(layer, matrix, photo.size, borderMode=cv2.BORDER_REFLECT)
 
 
-def _mottle(random: Random, grains: int, channels: int = 1) -> np.ndarray:
+def mottle(random: Random, grains: int, channels: int = 1) -> np.ndarray:
     noise = random.standard_normal((grains, grains, channels), np.float32)
     return cv2.resize(noise, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC).reshape(SIDE, SIDE, -1)
 
@@ -140,7 +141,7 @@ def _painted(random: Random, cover: np.ndarray, opacity: float, dark: float = 0.
     """`cover` is from 0 to 255, in the aligned crop. `dark` is the chance of a dark paint."""
     level = random.uniform(5, 50) if random.random() < dark else random.uniform(50, 255)
     colour = level * random.lognormal(0, random.choice([0.02, 0.15, 0.5]), 3)
-    texture = 1 + random.choice([0, 0.1, 0.35]) * _mottle(random, random.integers(3, 50))
+    texture = 1 + random.choice([0, 0.1, 0.35]) * mottle(random, random.integers(3, 50))
     paint = (colour * texture).clip(0, 255).astype(np.float32)
     softened = cv2.GaussianBlur(cover.astype(np.float32), (0, 0), random.uniform(0.3, 1.2))
 
@@ -186,7 +187,7 @@ def _scribbles(random: Random) -> Spoiler:
 
 
 def _blots(random: Random) -> Spoiler:
-    cover = _mottle(random, random.integers(3, 45))[..., 0] > random.uniform(0.5, 1.5)
+    cover = mottle(random, random.integers(3, 45))[..., 0] > random.uniform(0.5, 1.5)
     if random.random() < 0.3:
         cover |= cover[:, ::-1]
     return _painted(random, 255 * cover, random.uniform(0.4, 1))
@@ -226,7 +227,7 @@ def _eyewear(random: Random) -> Spoiler:
 
 def _lighting(random: Random) -> Spoiler:
     if random.random() < 0.5:
-        field = _mottle(random, random.integers(2, 12), random.choice([1, 1, 3]))
+        field = mottle(random, random.integers(2, 12), random.choice([1, 1, 3]))
     else:
         field = np.sin(_along(random, random.uniform(0, math.pi)) / random.uniform(0.7, 15))
         field = field[..., None]
@@ -249,13 +250,39 @@ def _tones(random: Random) -> Spoiler:
 
 def _warp(random: Random) -> Spoiler:
     grains = random.integers(2, 14)
-    shift = _mottle(random, grains, 2) * random.uniform(10, 30) / (grains + 1)
+    shift = mottle(random, grains, 2) * random.uniform(10, 30) / (grains + 1)
+    return partial(_displaced, shift)
 
-    def spoil(photo: Photo) -> np.ndarray:
-        shifts = _onto_face(photo, shift)
-        return photo.displaced(shifts[..., 0] + 1j * shifts[..., 1])
 
-    return spoil
+def _displaced(shift: np.ndarray, photo: Photo) -> np.ndarray:
+    shifts = _onto_face(photo, shift)
+    return photo.displaced(shifts[..., 0] + 1j * shifts[..., 1])
+
+
+def _lens(random: Random) -> Spoiler:
+    """A smooth distortion, as of a lens or a slanted view. It is often the same on both sides."""
+    x = (_X - 56) / 56
+    y = (_Y - 70) / 56
+    across = [x, x * y, x**3, x * y**2]
+    down = [y**2, x**2, y**3, y * x**2]
+    if random.random() < 0.35:
+        across += [y, x**2, y**2]
+        down += [x * y]
+    fields = np.array([*across, *(1j * each for each in down)])
+    weights = random.normal(0, 6, len(fields)) * (random.random(len(fields)) < 0.5)
+    shift = np.tensordot(weights, fields, 1)
+    layers = np.dstack([shift.real, shift.imag])
+    return partial(_displaced, layers)
+
+
+def _motion(random: Random) -> Spoiler:
+    change = complex(*random.normal(0, 0.18, 2))
+    length = random.uniform(1, 9)
+    degrees = random.uniform(0, 180)
+    return _in_turn(
+        lambda photo: camera.swept(photo, change),
+        lambda photo: camera.smeared(photo, length, degrees),
+    )
 
 
 def _filter(random: Random) -> Spoiler:
@@ -289,4 +316,6 @@ _SHARES: dict[Callable[[Random], Spoiler], int] = {
     _tones: 8,
     _warp: 6,
     _filter: 7,
+    _lens: 14,
+    _motion: 4,
 }

@@ -20,7 +20,7 @@ from faceauth.matching.weakness import weakness_of
 COHORT_FILE = Path(__file__).with_name("cohort.npz")
 
 # A face as crowded as this keeps its cosine.
-NEUTRAL_CROWDING = 0.203
+NEUTRAL_CROWDING = 0.207
 CROWDING_WEIGHT = 1.15
 NEAREST_MEANS = 6
 # In standard deviations of clean faces along a direction of damage.

@@ -38,4 +38,5 @@ def fit(corpus: Corpus) -> dict[str, np.ndarray]:
 
 def _kind_of(name: str, level: float) -> str:
     """Too little and too much of these move a face in different directions."""
-    return f"less {name}" if name in ("light", "stretch") and level < 1 else name
+    neutral = 1 if name in ("light", "stretch") else 0
+    return f"less {name}" if level < neutral else name

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceauth.vision.align import REFERENCE
-from faceauth.vision.damage.photo import Photo
+from faceauth.vision.damage.photo import FACE_SIZE, Photo
 from faceauth.vision.geometry import Similarity
 
 _NOSE = REFERENCE[2]
@@ -27,6 +27,14 @@ def smeared(photo: Photo, length: float, degrees: float) -> NDArray[Any]:
     edges = np.arange(-reach - 0.5, reach + 1)
     kernel = np.histogram2d(steps.imag, steps.real, [edges, edges])[0]
     return cv2.filter2D(photo.pixels, -1, kernel / kernel.sum())
+
+
+def swept(photo: Photo, change: complex) -> NDArray[Any]:
+    """As when someone walks up or tilts their head: the log of the face's scale moves by `change`."""
+    centre = photo.face.centre
+    scales = np.exp(change * np.linspace(-0.5, 0.5, 9)).tolist()
+    moments = [photo.warped(Similarity.taking(centre, centre, scale)) for scale in scales]
+    return np.asarray(np.mean(moments, axis=0), np.uint8)
 
 
 def doubled(photo: Photo, distance: float) -> NDArray[Any]:
@@ -80,9 +88,16 @@ def infrared(photo: Photo, glow: float) -> NDArray[Any]:
 
 
 def bulging(photo: Photo, strength: float) -> NDArray[Any]:
-    """As close to a doorbell's wide lens."""
+    """As close to a doorbell's wide lens. If negative, as after too much correction for one."""
     from_nose = photo.places() - _NOSE
     return photo.displaced(-strength * from_nose * np.exp(-((np.abs(from_nose) / 50) ** 2)))
+
+
+def in_perspective(photo: Photo, taper: float) -> NDArray[Any]:
+    """As from just below the face, or just above it if negative. It widens by `taper` over its height."""
+    from_nose = photo.places() - _NOSE
+    nearness = 1 + taper * (from_nose.imag / FACE_SIZE).clip(-1.5, 1.5)
+    return photo.displaced(from_nose / nearness - from_nose)
 
 
 def wet(photo: Photo, drops: float) -> NDArray[Any]:

@@ -67,6 +67,13 @@ def halftoned(photo: Photo, spacing: float) -> NDArray[Any]:
     return np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))
 
 
+def bled(photo: Photo, width: float) -> NDArray[Any]:
+    """As in a print whose ink spreads, or whose light parts do if negative."""
+    side = round(abs(width))
+    spread = cv2.erode if width > 0 else cv2.dilate
+    return spread(photo.pixels, np.ones((side, side), np.uint8))
+
+
 def stamped(photo: Photo, opacity: float) -> NDArray[Any]:
     """With the rings and spokes of an office's seal."""
     from_centre = photo.places() - (75 + 85j)

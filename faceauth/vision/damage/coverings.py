@@ -45,6 +45,13 @@ def covered(photo: Photo, corner: complex, opposite: complex) -> NDArray[Any]:
     return cv2.fillPoly(photo.pixels.copy(), [np.array(outline)], BLACK)
 
 
+def in_hood(photo: Photo, height: float) -> NDArray[Any]:
+    """Dark cloth leaves an oval of the face, of that height in the aligned crop."""
+    from_middle = photo.places() - (56 + 68j)
+    distance = np.hypot(from_middle.real / 35, from_middle.imag / (height / 2))
+    return photo.veiled(16 * (distance - 1), BLACK)
+
+
 def painted(photo: Photo, opacity: float) -> NDArray[Any]:
     """As a clown: white, with red round the mouth and on the nose."""
     places = photo.places()

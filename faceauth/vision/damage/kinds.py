@@ -71,4 +71,10 @@ DAMAGES = {
     "sketch": Damage("sigma, in pixels", (3, 8), copies.sketched),
     "face paint": Damage("opacity", (0.5, 0.9), coverings.painted),
     "fringe": Damage("length, in pixels", (48, 56), coverings.with_fringe),
+    "hood": Damage("opening, in pixels", (95, 80, 62), coverings.in_hood),
+    "perspective": Damage("taper", (-0.45, -0.25, 0.25, 0.45), camera.in_perspective),
+    "pinch": Damage("depth", (0.2, 0.4), lambda own, n: camera.bulging(own, -n)),
+    "zoom smear": Damage("growth", (0.15, 0.3), camera.swept),
+    "spin smear": Damage("radians", (0.15, 0.3), lambda own, n: camera.swept(own, n * 1j)),
+    "ink spread": Damage("pixels", (-4, -3, 3, 4), copies.bled),
 }
