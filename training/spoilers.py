@@ -25,6 +25,19 @@ Random = np.random.Generator
 _COMMON = [name for name in takewhile(lambda name: name != "flare", DAMAGES) if name != "size"]
 _MOVING = ("rotation", "stretch", "size", "wide lens", "double image", "perspective", "pinch")
 _Y, _X = np.mgrid[:SIDE, :SIDE].astype(np.float32)
+# The middle and the size of a brow, an eye, a cheek, both eyes, the nose, the upper lip and the mouth.
+_FEATURES = np.array(
+    [
+        [(38, 41), (27, 8)],
+        [(38, 51), (22, 14)],
+        [(33, 74), (20, 16)],
+        [(56, 52), (88, 32)],
+        [(56, 68), (20, 26)],
+        [(56, 84), (40, 10)],
+        [(56, 93), (33, 13)],
+    ],
+    float,
+)
 
 
 def ordinary(random: Random) -> Spoiler:
@@ -225,6 +238,17 @@ def _eyewear(random: Random) -> Spoiler:
     return _in_turn(_painted(random, lens, shade, 0.7), _painted(random, rim, 1, 0.75))
 
 
+def _cosmetics(random: Random) -> Spoiler:
+    """Paint on one to three features, alike on both sides."""
+    spoilers = []
+    for usual_centre, usual_size in random.choice(_FEATURES, random.integers(1, 4), replace=False):
+        centre = usual_centre + random.normal(0, 1, 2)
+        size = usual_size * random.uniform(0.8, 1.2, 2)
+        cover = cv2.ellipse(_blank(), (centre.tolist(), size.tolist(), 0), 255, cv2.FILLED)
+        spoilers.append(_painted(random, cover | cover[:, ::-1], random.uniform(0.45, 1), 0.65))
+    return _in_turn(*spoilers)
+
+
 def _lighting(random: Random) -> Spoiler:
     if random.random() < 0.5:
         field = mottle(random, random.integers(2, 12), random.choice([1, 1, 3]))
@@ -275,6 +299,21 @@ def _lens(random: Random) -> Spoiler:
     return partial(_displaced, layers)
 
 
+def _bulge(random: Random) -> Spoiler:
+    """A filter that swells or shrinks a feature, or a wide lens that is aimed beside the face."""
+    if random.random() < 0.5:
+        centre = complex(*random.choice(_FEATURES)[0])
+        centres = {centre, SIDE - centre.conjugate()}
+        reach = random.uniform(10, 26)
+    else:
+        centres = {complex(*random.uniform(0, SIDE, 2))}
+        reach = random.uniform(45, 80)
+    offsets = [_X + 1j * _Y - each for each in centres]
+    shift = sum(each * np.exp(-(np.abs(each / reach) ** 2)) for each in offsets)
+    shift *= random.choice([-1, 1]) * random.uniform(0.25, 0.55)
+    return partial(_displaced, np.dstack([shift.real, shift.imag]))
+
+
 def _motion(random: Random) -> Spoiler:
     change = complex(*random.normal(0, 0.18, 2))
     length = random.uniform(1, 9)
@@ -318,4 +357,6 @@ _SHARES: dict[Callable[[Random], Spoiler], int] = {
     _filter: 7,
     _lens: 14,
     _motion: 4,
+    _cosmetics: 16,
+    _bulge: 12,
 }

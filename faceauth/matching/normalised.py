@@ -20,13 +20,13 @@ from faceauth.matching.weakness import weakness_of
 COHORT_FILE = Path(__file__).with_name("cohort.npz")
 
 # A face as crowded as this keeps its cosine.
-NEUTRAL_CROWDING = 0.207
-CROWDING_WEIGHT = 1.15
+NEUTRAL_CROWDING = 0.218
+CROWDING_WEIGHT = 1.25
 NEAREST_MEANS = 6
 # In standard deviations of clean faces along a direction of damage.
 HARMLESS_DAMAGE = 1.2
 KNOWN_DAMAGE_WEIGHT = 0.265
-OTHER_DAMAGE_WEIGHT = 0.92
+OTHER_DAMAGE_WEIGHT = 1.05
 WEAKNESS_WEIGHT = 0.175
 
 _MAX_ROWS_WITHOUT_BLAS = 16

@@ -102,11 +102,17 @@ def test_a_threshold_chosen_for_cosines_holds_the_cosine_too_until_it_is_set_ane
         ("face paint", 0.5),
         ("sketch", 3),
         ("infrared", 1),
+        ("hood", 80),
+        ("perspective", -0.45),
+        ("perspective", 0.45),
+        ("zoom smear", 0.3),
+        ("spin smear", 0.3),
+        ("ink spread", -4),
     ],
 )
 def test_strangers_spoilt_alike_do_not_match(kind, level):
     engine = default_engine()
-    people = [own[0] for own in assets.orl_people().values()][:20]
+    people = [own[0] for own in assets.orl_people().values()]
     spoil = DAMAGES[kind].photographed
     spoilt = [spoil(Photo.of(capture(engine.detector, each)), level) for each in people]
     vectors = np.array([each for each in engine.describe_many(spoilt) if hasattr(each, "shape")])

@@ -15,7 +15,7 @@ from faceauth.vision.decode import Picture
 from faceauth.vision.quality import MIN_CONFIDENCE
 from training import spoilers
 
-RANDOM_SITTINGS = 6000
+RANDOM_SITTINGS = 8000
 SITTINGS_PER_LEVEL = 12
 LISTED_FACES = 4000
 FACES_PER_SITTING = 14

@@ -1,7 +1,7 @@
 """Fits the small network that reads damage of any kind from an embedding.
 
 It learns to push down the highest scores among the strangers of a sitting, at the least cost to a
-face that is compared with itself. It has some 20,000 weights for 58,000 faces.
+face that is compared with itself. It has some 20,000 weights for 108,000 faces.
 """
 
 import math
@@ -14,14 +14,14 @@ from training.cohort.corpus import FACES_PER_SITTING, Corpus
 
 HIDDEN_UNITS = 128
 KINDS = 32
-STEPS = 4000
+STEPS = 8000
 SITTINGS_AT_ONCE = 48
 CLEAN_AT_ONCE = 384
 MIN_FACES_SEEN = 4
 # Strangers' scores cost e-fold more for each `SOFTNESS` up to the limit, and in proportion beyond.
 LIMIT = 0.3
 SOFTNESS = 0.04
-CLEAN_COST = 0.6
+CLEAN_COST = 0.3
 SPOILT_COST = 0.05
 # With the full costs from the start, every output would die before it had learned anything.
 STEPS_TO_FULL_COST = 300
