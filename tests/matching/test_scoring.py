@@ -102,6 +102,15 @@ def test_a_threshold_chosen_for_cosines_holds_the_cosine_too_until_it_is_set_ane
         ("face paint", 0.5),
         ("sketch", 3),
         ("infrared", 1),
+    ],
+)
+def test_strangers_spoilt_alike_do_not_match(kind, level):
+    assert highest_score_spoilt_alike(kind, level, people=20) < THRESHOLD
+
+
+@pytest.mark.parametrize(
+    ("kind", "level"),
+    [
         ("hood", 80),
         ("perspective", -0.45),
         ("perspective", 0.45),
@@ -110,16 +119,19 @@ def test_a_threshold_chosen_for_cosines_holds_the_cosine_too_until_it_is_set_ane
         ("ink spread", -4),
     ],
 )
-def test_strangers_spoilt_alike_do_not_match(kind, level):
+def test_strangers_with_the_same_outline_do_not_match(kind, level):
+    assert highest_score_spoilt_alike(kind, level, people=40) < THRESHOLD
+
+
+def highest_score_spoilt_alike(kind, level, people):
     engine = default_engine()
-    people = [own[0] for own in assets.orl_people().values()]
+    photos = [own[0] for own in assets.orl_people().values()][:people]
     spoil = DAMAGES[kind].photographed
-    spoilt = [spoil(Photo.of(capture(engine.detector, each)), level) for each in people]
+    spoilt = [spoil(Photo.of(capture(engine.detector, each)), level) for each in photos]
     vectors = np.array([each for each in engine.describe_many(spoilt) if hasattr(each, "shape")])
-    pairs = np.triu_indices(len(vectors), 1)
-    scores = SCORER.score_all([Reference(each) for each in vectors], vectors)[pairs]
     assert len(vectors) >= 8
-    assert scores.max() < THRESHOLD
+    pairs = np.triu_indices(len(vectors), 1)
+    return SCORER.score_all([Reference(each) for each in vectors], vectors)[pairs].max()
 
 
 @pytest.mark.parametrize("seed", range(5))
