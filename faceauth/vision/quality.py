@@ -30,12 +30,13 @@ PROFILE_YAW = 0.25
 MIN_PITCH = 0.2
 MAX_PITCH = 0.9
 MIN_EYE_SPAN = 0.69
-MAX_DOUBT = 1.5
+MAX_DOUBT = 0
 
 # What else is worth, in the log-odds of `Appearance.other`. A mask rightly hides three points.
 _USUAL_CONFIDENCE = 0.925
 _DOUBT_PER_CONFIDENCE = 55
 _DOUBT_PER_LOG_ERROR = 1.5
+_EXCUSE_FOR_MASK = 1.5
 _EXCUSE_PER_MASK_ODDS = 0.35
 
 _WHITE = 250
@@ -173,6 +174,8 @@ def _without_backlight(grey: Pixels) -> Pixels:
 
 
 def _doubt(face: Face, appearance: Appearance) -> float:
-    doubt = appearance.other - _EXCUSE_PER_MASK_ODDS * max(appearance.masked, 0)
+    doubt = appearance.other
+    if appearance.wears_mask:
+        doubt -= _EXCUSE_FOR_MASK + _EXCUSE_PER_MASK_ODDS * max(appearance.masked, 0)
     doubt += _DOUBT_PER_CONFIDENCE * (_USUAL_CONFIDENCE - face.confidence)
     return doubt + _DOUBT_PER_LOG_ERROR * math.log(face.point_error)
