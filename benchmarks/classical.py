@@ -30,7 +30,7 @@ MATCHERS = [
     "gabor-lbp",
     "gabor",
     "lbp",
-    *(f"{name}:{each}" for name in ("pca", "pca-lda") for each in packs.PREPROCESSINGS),
+    *(f"{name}:{each}" for name in ("pca", "pca-lda") for each in packs.Preprocessing),
     "2dpca",
     "2d2pca",
     "2d2pca-pose",

@@ -11,8 +11,7 @@ Scores = TypeVar("Scores", float, "Vector")
 # Two photos this far under the threshold are taken for different people, not for a poor photo.
 SAME_PERSON_SLACK = 0.14
 RUNNER_UP_MARGIN = 0.05
-# The most that later photos can add to the score against the first enrolment. Strangers come this near
-# the threshold about once in 10,000, so that FMR holds whatever is added.
+# The most that later photos can add to the score against the first enrolment.
 MAX_ADDED_GAIN = 0.04
 # The same for presentations, which have passed a liveness check as well.
 MAX_LEARNED_GAIN = 0.07
