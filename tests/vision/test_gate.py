@@ -56,14 +56,14 @@ def test_a_smear_in_any_direction_is_blurred(detector, faces, degrees):
         assert found == Unusable(Reason.LOW_QUALITY, Flaw.BLURRED)
 
 
-def backlit(photo, pixels):
+def backlit(photo):
     """A dim face, whose cheek ends at a bright window."""
     places = photo.places()
-    return np.where((places.real < 30)[..., None], 255, pixels // 3).astype(np.uint8)
+    return np.where((places.real < 30)[..., None], 255, photo.pixels // 3).astype(np.uint8)
 
 
 def test_a_window_behind_a_dim_face_is_no_smear(detector, faces):
-    found = [capture(detector, backlit(photo, photo.pixels), Flaw) for photo in faces]
+    found = [capture(detector, backlit(photo), Flaw) for photo in faces]
     assert min(each.quality.steadiness for each in found) >= MIN_STEADINESS
 
 
