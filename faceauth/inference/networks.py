@@ -50,7 +50,7 @@ def open_detector(runtime: Runtime, model: ModelFile = DETECTOR) -> Network:
 
     # Beside a GPU nothing else keeps more threads awake, and waking them costs more than they save.
     threads = runtime.thread_count if runtime.provider == CPU else 1
-    return Session(cached(runtime.cache_dir, model, "yunet", build), threads)
+    return Session(cached(runtime.cache_dir, model, "yunet", build), threads, small=True)
 
 
 def open_scanner(runtime: Runtime) -> Session:
@@ -70,7 +70,9 @@ def open_landmarks(runtime: Runtime) -> Session:
 
         return mesh_graph(path)
 
-    return Session(cached(runtime.cache_dir, LANDMARKS, "mesh", build), runtime.thread_count)
+    return Session(
+        cached(runtime.cache_dir, LANDMARKS, "mesh", build), runtime.thread_count, small=True
+    )
 
 
 def open_passive(runtime: Runtime) -> list[Session]:
@@ -83,5 +85,5 @@ def open_passive(runtime: Runtime) -> list[Session]:
     for model in PASSIVE:
         path = ensure_model(model, runtime.model_dir)
         graph = cached(runtime.cache_dir, model, "passive", partial(build, path))
-        sessions.append(Session(graph, runtime.thread_count))
+        sessions.append(Session(graph, runtime.thread_count, small=True))
     return sessions

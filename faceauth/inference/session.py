@@ -3,7 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from faceauth._util import forks
 from faceauth._util.parallel import is_in_batch
 from faceauth.errors import DeviceError, ModelError
+from faceauth.inference.threading_choice import ThreadingChoice
 
 # Read once, as ONNX Runtime loads. Its API call alone still lets a first event and a device ID out.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -44,6 +46,7 @@ class Session:
     """Runs on the provider that was asked for, or not at all.
 
     A graph that is `final` opens sooner, since ONNX Runtime does not search it for nodes to fuse.
+    One that is `small` runs on a single thread whenever that is quicker.
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class Session:
         provider_options: dict[str, str] | None = None,
         *,
         final: bool = False,
+        small: bool = False,
     ) -> None:
         require_installed(provider)
         start = partial(_start, graph, provider, provider_options or {}, final=final)
@@ -61,12 +65,25 @@ class Session:
         self._start_single = partial(start, 1)
         self._single: Any = self.inner if threads == 1 or provider != CPU else None
         self._starting = threading.Lock()
+        self._is_small = small
+        self._choices: dict[tuple[int, ...], ThreadingChoice] = defaultdict(ThreadingChoice)
         self.inputs: list[str] = [each.name for each in self.inner.get_inputs()]
         self.outputs: list[str] = [each.name for each in self.inner.get_outputs()]
 
     def run(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+        if is_in_batch():
+            return self._run_single(arrays)
+        if not self._is_small or self._single is self.inner:
+            return self._run(self.inner, arrays)
+        return self._choices[arrays[0].shape].run(
+            lambda: self._run(self.inner, arrays), lambda: self._run_single(arrays)
+        )
+
+    def _run_single(self, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        return self._run(self._single_threaded(), arrays)
+
+    def _run(self, session: Any, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         feeds = dict(zip(self.inputs, arrays, strict=True))
-        session = self._single_threaded() if is_in_batch() else self.inner
         options = _GIVE_BACK if arrays[0].ndim == 4 and arrays[0][0].size > _LARGE_IMAGE else None
         return cast("list[NDArray[Any]]", session.run(self.outputs, feeds, options))
 

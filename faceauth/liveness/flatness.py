@@ -53,7 +53,7 @@ class Difference:
         self._flow = tracker.calc(self._before, self._after, np.empty(0, np.float32))
         surface = self._cells(_SURFACE)
         weights = np.linalg.lstsq(_QUADRATIC[surface], self._flow[surface])[0]
-        self._smooth = np.einsum("yxk,kd->yxd", _QUADRATIC, weights.astype(np.float32))
+        self._smooth = _QUADRATIC @ weights.astype(np.float32)
 
     @property
     def parallax(self) -> float:

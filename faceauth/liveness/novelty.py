@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from faceauth._util.parallel import in_parallel, is_in_batch
 from faceauth.vision.landmarks import SIDE, Mesh
 
 Plane = NDArray[np.float32]
@@ -78,7 +79,9 @@ def novelty(first: Pair, second: Pair) -> float:
         return min(_median(shared, cheek), _INNER_FACTOR * _median(shared, inner)) / detail
 
     # Flow that loses its way leaves much over, so the better of two attempts counts.
-    return min(left_over(_smoothed), left_over(_evenly_lit))
+    # Side by side, since OpenCV's own threads do little for pictures so small.
+    workers = 1 if is_in_batch() else cv2.getNumThreads()
+    return min(in_parallel(left_over, (_smoothed, _evenly_lit), workers))
 
 
 def _view_of(mesh: Mesh) -> _View:

@@ -36,7 +36,7 @@ class Mesh:
     crop: Pixels = field(repr=False)
     to_crop: Similarity
 
-    @property
+    @cached_property
     def flat(self) -> NDArray[np.complex64]:
         return np.ascontiguousarray(self.points[:, :2]).view(np.complex64)[:, 0]
 

@@ -89,8 +89,9 @@ class _Translator:
         def scaled(y: str, factors: Floats) -> str:
             return self.graph.add("Conv", y, factors[:, None, None, None], group=len(factors))
 
-        positive = self.graph.add("Relu", x)
-        return self.graph.add("Add", scaled(x, slope), scaled(positive, 1 - slope))
+        # Two passes over memory, since the ReLU and the sum each fuse with the convolution before.
+        below_zero = self.graph.add("Relu", scaled(x, np.full_like(slope, -1)))
+        return self.graph.add("Add", scaled(below_zero, 1 - slope), x)
 
     def _stored_weights(self, index: int) -> Floats:
         stored = self._model.Buffers(self._published.Tensors(index).Buffer()).DataAsNumpy()
