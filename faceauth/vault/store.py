@@ -77,6 +77,10 @@ class Store:
     def state(self) -> State:
         return self._authenticated(self._stored()[0])
 
+    def version(self) -> object:
+        """Differs after any change that is logged. It takes no lock, and vouches for nothing."""
+        return self._stored(), self.ledger.position()
+
     def close(self) -> None:
         self.database.close()
         self.ledger.database.close()

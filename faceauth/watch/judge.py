@@ -36,6 +36,7 @@ class StoreJudge:
         self._checks = checks
         self._device = device
         self._model: ActiveModel | None = None
+        self._version_read: object = None
         self.standard: Standard | None = None
 
     @property
@@ -45,6 +46,12 @@ class StoreJudge:
 
     def refresh(self, members: Iterable[str]) -> list[str]:
         """Reads the active model, and returns those who may no longer be recognised."""
+        store = self._deployment.store
+        # Access can also end with time alone, so it is read again each second.
+        version = (store.version(), store.clock().replace(microsecond=0))
+        if self._model and version == self._version_read:
+            return []
+        self._version_read = version
         with self._deployment.transaction(durable=False) as txn:
             models = self._deployment.models
             # A subspace may be destroyed, or fitted and not yet calibrated.

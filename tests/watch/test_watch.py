@@ -113,6 +113,15 @@ def test_an_erased_person_is_logged_out_at_the_next_frame(auth, reopen, pauses, 
     assert [each.event for each in watched] == ["stranger", "left"]
 
 
+def test_someone_whose_end_date_passes_in_view_is_logged_out(auth, clock, pauses):
+    auth.set_end("alice", "2027-01-10T09:00:30+00:00")
+    watched = auth.watch(
+        [showing("alice")] * 40, absence=600, on_view=lambda _: clock.advance(seconds=1)
+    )
+    assert [next(watched).event, next(watched).event] == ["arrived", "left"]
+    assert len(pauses) == 30
+
+
 def test_everyone_leaves_before_a_failure_is_raised(auth):
     def frames():
         yield from [showing("alice")] * 5
