@@ -1,6 +1,5 @@
 """The `faceauth` command. It calls `FaceAuth` and holds no rules of its own."""
 
-import atexit
 import gc
 import os
 import sys
@@ -9,7 +8,6 @@ import sys
 def main() -> None:
     # Most of a command's time is imports, which make many objects and no garbage.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     # Pydantic would search every installed package for plugins, and show them each record.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     from faceauth.cli.commands import run

@@ -26,3 +26,17 @@ def test_a_cold_verify_decides_and_names_a_damaged_embedder(tmp_path, monkeypatc
     refused = verify("alice")
     assert refused.returncode == 2
     assert f"{EMBEDDER.name} is damaged" in refused.stderr
+
+
+def test_a_quick_exit_loses_no_output_and_no_handler(tmp_path):
+    FaceAuth.create(controller="Acme", contact="privacy@acme.example").close()
+    script = """
+import atexit
+from faceauth import __main__, cli
+run = cli.main
+cli.main = lambda: (atexit.register(print, "handled", end=""), run())
+__main__.main()
+"""
+    with (tmp_path / "out").open("w") as out:
+        subprocess.run([sys.executable, "-c", script, "list", "--json"], stdout=out, check=True)
+    assert (tmp_path / "out").read_text().split() == ["[]", "handled"]
