@@ -94,6 +94,15 @@ class Curve:
         tried = self.impostor.any(axis=1)
         return math.comb(int(tried.sum()), 2) - math.comb(int((tried & ~self.leads).sum()), 2)
 
+    @cached_property
+    def _impostor_trials(self) -> NDArray[Any]:
+        return np.asarray(self.impostor.sum(axis=1))
+
+    @cached_property
+    def _impostor_bins(self) -> int:
+        """Those above are empty, and a calibration would add them up at every edge."""
+        return len(np.trim_zeros(self.histograms[1], "b"))
+
     def edge_at(self, threshold: float) -> int:
         return min(int(np.searchsorted(self.edges, threshold - 1e-9)), BINS - 1)
 
@@ -102,11 +111,8 @@ class Curve:
         return int((self.errors[0] > fmr * (1 + 1e-9)).sum())
 
     def fmr(self, edge: int) -> Rate | None:
-        return rate(
-            self.impostor[:, edge:].sum(axis=1),
-            self.impostor.sum(axis=1),
-            pairs=self.pairs_of_people,
-        )
+        accepted = self.impostor[:, edge : self._impostor_bins].sum(axis=1)
+        return rate(accepted, self._impostor_trials, pairs=self.pairs_of_people)
 
     def fnmr(self, edge: int) -> Rate | None:
         return rate(self.genuine[:, :edge].sum(axis=1), self.genuine.sum(axis=1))
