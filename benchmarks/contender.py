@@ -121,6 +121,30 @@ def challenge(auth, name: str, acted: str):
     raise AssertionError(f"every challenge ended early: {result}")
 
 
+def recorded_challenge(auth, name: str, acted: str):
+    """The same, as a list of frames that answers a challenge drawn beforehand."""
+    steps = dict(np.load(acted))
+    drawn = auth.challenge(name)
+    frames = [*steps["still"]] * 5 + [frame for step in drawn.steps for frame in steps[str(step)]]
+    watch = Stopwatch()
+    auth.verify(name, frames, challenge=drawn)
+    times = watch.per(len(frames))
+    auth.unlock(name)
+    return times
+
+
+def filmed_challenges(auth, name: str, videos: list[str], frames: int):
+    """Videos of other people. Each is read to its end, whatever they do and whoever they are."""
+    seconds = np.zeros(2)
+    for video in videos:
+        drawn = auth.challenge(name)
+        watch = Stopwatch()
+        auth.verify(name, video, challenge=drawn)
+        seconds += watch.per(frames)
+        auth.unlock(name)
+    return seconds.tolist()
+
+
 def watch_one(auth, name: str, acted: str, frames: int):
     """The work for each frame, without the pauses between frames."""
     started = []
@@ -150,6 +174,8 @@ TASKS = (
     enroll_many,
     erase,
     challenge,
+    recorded_challenge,
+    filmed_challenges,
     watch_one,
 )
 

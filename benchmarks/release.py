@@ -20,11 +20,13 @@ import cv2
 import httpx
 import numpy as np
 
+from benchmarks.liveness_challenge import videos_in
 from benchmarks.service import CLIENTS, accepted_until, caller
 from benchmarks.speed import JPEG_QUALITY, SIZES, framed
 from faceauth import Step, hazmat
 from faceauth.errors import ImageError
 from faceauth.inference.cpus import usable_cpus
+from faceauth.vision.sources import frames_of
 from support import assets, release
 from support.helpers import others, scene
 from support.puppet import puppet
@@ -105,7 +107,10 @@ class Version:
 
 
 class Race:
-    def __init__(self, photo: Path, scratch: Path, rounds: int, stack: ExitStack) -> None:
+    def __init__(
+        self, photo: Path, videos: list[Path], scratch: Path, rounds: int, stack: ExitStack
+    ) -> None:
+        self._videos = videos
         self._scratch = scratch
         self._rounds = rounds
         self._sized = {
@@ -175,7 +180,13 @@ class Race:
             str(step): [actor.frame(str(step), amount) for amount in MOVEMENT] for step in Step
         }
         np.savez(acted, still=[actor.still], **steps)
-        self._both("A challenge's frame", "challenge", "actor", acted)
+        # The steps are drawn at random, and a turn costs more than a smile, so these take more rounds.
+        self._both("A live challenge's frame", "challenge", "actor", acted, times=5)
+        self._both("A recorded challenge's frame", "recorded_challenge", "actor", acted, times=5)
+        if self._videos:
+            frames = sum(1 for video in self._videos for _ in frames_of(video))
+            label = "The same, in videos of real people"
+            self._both(label, "filmed_challenges", "actor", self._videos, frames)
         self._both("A frame of `watch`, with one face", "watch_one", "actor", acted, WATCHED_FRAMES)
 
     def start(self) -> None:
@@ -267,12 +278,20 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--photo", type=Path, help="one face; the default is a test portrait")
+    parser.add_argument("--videos", type=Path, help="a folder of videos of heads that turn")
+    parser.add_argument("--busy", action="store_true", help="keep one core busy meanwhile")
     arguments = parser.parse_args()
+    videos = videos_in(arguments.videos.absolute()) if arguments.videos else []
     os.environ["FACEAUTH_MODEL_DIR"] = str(assets.model_dir())
     os.environ["FACEAUTH_CACHE_DIR"] = str(assets.CACHE / "graphs")
     # Not in /tmp, where a sync may cost nothing.
     with TemporaryDirectory(dir=assets.CACHE) as folder, ExitStack() as stack:
-        race = Race(arguments.photo or assets.portrait(), Path(folder), arguments.rounds, stack)
+        race = Race(
+            arguments.photo or assets.portrait(), videos, Path(folder), arguments.rounds, stack
+        )
+        if arguments.busy:
+            neighbour = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while 1: 0"]))
+            stack.callback(neighbour.kill)
         print(f"Medians of {arguments.rounds} rounds on {usable_cpus()} cores.\n")
         print("| Work | Release or workers, ms | Today, ms | Speed | By CPU time |")
         print("|---|---|---|---|---|")

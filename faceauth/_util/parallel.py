@@ -1,9 +1,12 @@
-"""Runs the ordinary one-image pipeline on many images at once."""
+"""Spreads the work on pictures over threads."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
 from itertools import islice
+from queue import SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -17,8 +20,26 @@ def in_parallel(
 ) -> list[Outcome]:
     if workers == 1 or len(items) < 2:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(workers, "faceauth-worker", _join_batch) as pool:
-        return list(pool.map(work, items))
+    with _threads(work, min(workers, len(items))) as submit:
+        futures = [submit(item) for item in items]
+        return [future.result() for future in futures]
+
+
+def worked_ahead(
+    work: Callable[[Item], Outcome], items: Iterable[Item], lead: Callable[[Item], int]
+) -> Generator[Outcome, None, None]:
+    """Like `map`, but a second thread does the work, in order, while the caller uses earlier outcomes.
+
+    The items are still drawn on the caller's thread. `lead` says how many such as one may wait.
+    """
+    pending: deque[Future[Outcome]] = deque()
+    with _threads(work, 1) as submit:
+        for item in items:
+            pending.append(submit(item))
+            while len(pending) > lead(item):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def is_in_batch() -> bool:
@@ -26,8 +47,41 @@ def is_in_batch() -> bool:
     return hasattr(_this_thread, "in_batch")
 
 
-def _join_batch() -> None:
-    _this_thread.in_batch = True
+@contextmanager
+def _threads(
+    work: Callable[[Item], Outcome], count: int
+) -> Iterator[Callable[[Item], Future[Outcome]]]:
+    """Not a `ThreadPoolExecutor`, which refuses work once an app's main thread has ended."""
+    queue: SimpleQueue[tuple[Item, Future[Outcome]] | None] = SimpleQueue()
+    ended = threading.Event()
+
+    def submit(item: Item) -> Future[Outcome]:
+        future: Future[Outcome] = Future()
+        queue.put((item, future))
+        return future
+
+    def serve() -> None:
+        _this_thread.in_batch = True
+        while (job := queue.get()) and not ended.is_set():
+            item, future = job
+            try:
+                future.set_result(work(item))
+            except BaseException as error:
+                future.set_exception(error)
+
+    threads = []
+    try:
+        for _ in range(count):
+            thread = threading.Thread(target=serve, name="faceauth-worker", daemon=True)
+            thread.start()
+            threads.append(thread)
+        yield submit
+    finally:
+        ended.set()
+        for _ in threads:
+            queue.put(None)
+        for thread in threads:
+            thread.join()
 
 
 def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

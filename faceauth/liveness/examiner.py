@@ -1,9 +1,11 @@
 """From a still, a clip or a camera to one probe, with the liveness checks that were asked for."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from copy import copy
 from functools import cached_property, partial
 
+from faceauth._util.parallel import is_in_batch, worked_ahead
 from faceauth.errors import ImageError
 from faceauth.inference.networks import open_passive
 from faceauth.liveness import passive, sessions
@@ -17,9 +19,13 @@ from faceauth.matching.margins import SAME_PERSON_SLACK
 from faceauth.matching.protocol import Vector
 from faceauth.results import Reason, Unusable
 from faceauth.vision.capture import capture
-from faceauth.vision.decode import ImageInput
+from faceauth.vision.decode import ImageInput, Picture, decode
 from faceauth.vision.landmarks import Landmarker
 from faceauth.vision.track import Tracker
+
+# Judging a turn takes as long as tracking this many frames. Fewer wait if they are large.
+MAX_WAITING_FRAMES = 12
+MAX_WAITING_BYTES = 2**24
 
 
 class Examiner:
@@ -84,7 +90,7 @@ class Examiner:
         self, frames: Iterable[ImageInput], response: Response | None, *, with_passive: bool
     ) -> Finding:
         footage = self._footage(response, with_passive=with_passive)
-        sessions.follow_recording(self.sightings(frames), footage, response)
+        self._follow_recording(frames, footage, response)
         return conclude(footage, response)
 
     def live(
@@ -119,11 +125,22 @@ class Examiner:
         if prompt:
             sessions.ask_for_poses(self.sightings(frames), footage, prompt)
         else:
-            sessions.follow_recording(self.sightings(frames), footage, None)
+            self._follow_recording(frames, footage, None)
         return _varied(footage)
 
     def sightings(self, frames: Iterable[ImageInput]) -> Sightings:
         return map(Tracker(self.engine.detector, self.landmarker).see, frames)
+
+    def _follow_recording(
+        self, frames: Iterable[ImageInput], footage: Footage, response: Response | None
+    ) -> None:
+        """No prompt waits for these frames, so a second core tracks the face while the first judges it."""
+        if self.engine.runtime.thread_count == 1 or is_in_batch():
+            sessions.follow_recording(self.sightings(frames), footage, response)
+            return
+        tracker = Tracker(self.engine.detector, self.landmarker)
+        with closing(worked_ahead(tracker.see_decoded, map(decode, frames), _lead)) as sightings:
+            sessions.follow_recording(sightings, footage, response)
 
     def _guided(
         self,
@@ -152,6 +169,10 @@ class Examiner:
             with_turn = response is not None and response.opens_with_turn
             criterion = self.passive.criterion(self.passive_limit, with_turn=with_turn)
         return Footage(self.engine, criterion, self.same_person)
+
+
+def _lead(picture: Picture) -> int:
+    return max(1, min(MAX_WAITING_FRAMES, MAX_WAITING_BYTES // picture.pixels.nbytes))
 
 
 def _finding(found: Probed) -> Finding:

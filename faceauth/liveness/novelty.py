@@ -69,9 +69,12 @@ def novelty(first: Pair, second: Pair) -> float:
     # From the mean size, not the mean square, which a dark brow or beard would rule.
     detail = 2 * float(np.abs(_detail(target.grey))[half].mean()) ** 2 + 1e-3
 
+    inside = _blurred(face, 2)
+
     def left_over(prepare: Callable[[Plane], Plane]) -> float:
+        fixed = prepare(target.grey)
         resting, second_resting, second_turned = (
-            _warped(view, guess, target, face, prepare)
+            _sampled(view.grey, _refined(guess, prepare(view.grey), fixed, inside), cv2.INTER_CUBIC)
             for view, guess in zip(others, guesses, strict=True)
         )
         shared = _residual(target.grey, resting, half)
@@ -123,22 +126,17 @@ def _inside(face: Plane, margin: int) -> Region:
     return np.asarray(cv2.erode(face, np.ones((2 * margin + 1,) * 2, np.uint8)) > 0)
 
 
-def _warped(
-    view: _View, sources: Plane, target: _View, face: Plane, prepare: Callable[[Plane], Plane]
-) -> Plane:
-    """The view in the target's pose, from a guess at each pixel's source that flow then refines."""
+def _refined(sources: Plane, moving: Plane, fixed: Plane, inside: Plane) -> Plane:
+    """From a guess at where each pixel of `fixed` lies in `moving`, to where flow finds it."""
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     flow.setFinestScale(0)
     flow.setPatchStride(4)
-    moving = prepare(view.grey)
-    fixed = prepare(target.grey)
-    inside = _blurred(face, 2)
     for _ in range(2):
         # Outside the face both pictures are the same, or the background would drag the flow.
         moved = fixed + inside * (_sampled(moving, sources) - fixed)
         shifts = flow.calc(_bytes(fixed), _bytes(moved), np.empty(0, np.float32))
         sources = _sampled(sources, _PLACES + shifts)
-    return _sampled(view.grey, sources, cv2.INTER_CUBIC)
+    return sources
 
 
 def _sources_by_mesh(view: _View, target: _View) -> Plane:

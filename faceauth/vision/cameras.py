@@ -13,6 +13,7 @@ import numpy as np
 from faceauth.errors import CameraError, InputError
 from faceauth.vision import camera_addresses, pi_camera
 from faceauth.vision.decode import ImageInput, Pixels
+from faceauth.vision.sources import unshared
 
 CameraInput: TypeAlias = "int | str | Camera | Iterable[ImageInput]"
 
@@ -147,7 +148,7 @@ def opened(camera: CameraInput, rotate: int) -> Iterator[Iterable[ImageInput]]:
 def for_seconds(frames: Iterable[ImageInput], seconds: float) -> Iterator[ImageInput]:
     """The time runs from the first frame, so a slow connection costs the person none of it."""
     deadline = None
-    for frame in frames:
+    for frame in frames if isinstance(frames, Camera) else unshared(frames):
         deadline = deadline or time.monotonic() + seconds
         if time.monotonic() > deadline:
             return

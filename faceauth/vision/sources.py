@@ -1,7 +1,7 @@
 """Tells a clip from a photo, and gives its frames: from a video, or from a list of images."""
 
 import os
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import islice
 from typing import TypeAlias
 
@@ -47,7 +47,7 @@ def timed_frames_of(clip: Clip) -> Iterator[tuple[float | None, ImageInput]]:
         frames = ((frame.seconds, frame.pixels) for frame in video.read_video(clip))
     elif isinstance(clip, Iterable):
         video.check_count(len(clip) if isinstance(clip, Sized) else 0)
-        frames = ((None, image) for image in clip)
+        frames = ((None, image) for image in unshared(clip))
     else:
         raise ImageError(f"expected a video or a list of frames, got {type(clip).__name__}")
     count = 0
@@ -64,3 +64,10 @@ def frame_rate(clip: Clip) -> float | None:
         return None
     times = [frame.seconds for frame in islice(video.read_video(clip), FRAMES_FOR_RATE)]
     return (len(times) - 1) / times[-1] if times[-1] > 0 else None
+
+
+def unshared(frames: Iterable[ImageInput]) -> Iterable[ImageInput]:
+    """A frame is still looked at after the next is drawn, and a generator may refill one array."""
+    if isinstance(frames, Sequence):
+        return frames
+    return (frame.copy() if isinstance(frame, np.ndarray) else frame for frame in frames)

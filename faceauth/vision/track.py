@@ -91,7 +91,10 @@ class Tracker:
         self._is_calm = False
 
     def see(self, frame: ImageInput) -> Sighting | Unusable:
-        found = self._find(decode(frame))
+        return self.see_decoded(decode(frame))
+
+    def see_decoded(self, picture: Picture) -> Sighting | Unusable:
+        found = self._find(picture)
         if isinstance(found, Sighting):
             self._is_calm = self._last is not None and _is_calm(self._last, found)
             self._last = found
