@@ -203,7 +203,8 @@ class Race:
             "Python, and opening a home": ("-c", "import faceauth; faceauth.FaceAuth().close()"),
         }
         for label, command in commands.items():
-            self._row(label, partial(self._old.run, *command), partial(self._new.run, *command))
+            runs = (partial(version.run, *command) for version in (self._old, self._new))
+            self._row(label, *runs, times=5)
 
     @cached_property
     def _workers(self) -> list:
