@@ -32,10 +32,13 @@ Passive = Annotated[bool, typer.Option("--liveness", help="Add the passive check
 @command(app)
 def compare(run: Run, first: Photo, second: Photo) -> bool:
     """Do two photos show the same person? Uses the home's threshold, if there is one. Stores nothing."""
-    from faceauth.matching.pairs import compare_photos
+    from faceauth.cli.head_start import load_embedder_meanwhile
 
     settings = load_settings(run.home)
+    load_embedder_meanwhile(settings)
     if (settings.home / FILE_NAME).exists():
+        from faceauth.matching.pairs import compare_photos
+
         model = run.services.faces.loader.current()
         phrases = run.services.deployment.phrases
         engine = model.examiner.engine
@@ -103,7 +106,7 @@ def expression(
     run: Run, subject_id: Person, file: Annotated[Path, typer.Argument(metavar="PHOTO_OR_VIDEO")]
 ) -> bool:
     """Estimate the expression of someone who allows it. It is not stored, and decides nothing."""
-    found = run.auth.expression(subject_id, file)
+    found = run.auth_to_decide.expression(subject_id, file)
     likeliest = sorted(found.probabilities.items(), key=lambda each: -each[1])[:3]
     shares = ", ".join(f"{label} {share:.0%}" for label, share in likeliest)
     masked = ", masked" if found.masked else ""

@@ -98,7 +98,7 @@ def enroll(
     elif video:
         enrolment = run.auth.enroll_video(subject_id, video, replace=replace)
     else:
-        enrolment = run.auth.enroll(subject_id, photos_at(photos or []), replace=replace)
+        enrolment = run.auth_to_decide.enroll(subject_id, photos_at(photos or []), replace=replace)
     run.show(enrolment, *described(enrolment))
     return True
 
@@ -182,7 +182,7 @@ def verify(
     device: Device = None,
 ) -> bool:
     """Is this photo of the badge's holder?"""
-    return show_result(run, run.auth.verify_badge(text, photo, device=device))
+    return show_result(run, run.auth_to_decide.verify_badge(text, photo, device=device))
 
 
 @command(badge_app)

@@ -1,4 +1,4 @@
-"""Shortens a command that makes one decision and exits."""
+"""Shortens a command that looks at a few pictures and exits."""
 
 import os
 import sys
