@@ -1,7 +1,7 @@
 """Learns whether a small network is quicker on several threads or on one.
 
-Threads halve its time on cores that share a cache. They double it on cores that do not, or that
-the app is using, and a virtual machine's cores change from one kind to the other by the minute.
+Threads shorten its time on idle cores that are close together. They can lengthen it on others,
+and neither an app's load nor the place of a virtual machine's cores stays the same for long.
 """
 
 import math

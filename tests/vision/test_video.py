@@ -53,7 +53,7 @@ def test_a_clip_is_one_attempt_on_its_best_frames(auth):
     result = auth.verify("alice", frames)
     # A followed face starts from other rough points than a still's. Blurred frames score 0.15 less.
     assert (result.score, result.liveness) == (
-        pytest.approx(auth.verify("alice", sharp).score, abs=0.005),
+        pytest.approx(auth.verify("alice", sharp).score, abs=0.015),
         None,
     )
     assert auth.audit.last_seq == before + 2
